@@ -1,0 +1,1 @@
+"""Grade food on a moving line from its spectrum."""

@@ -1,0 +1,1 @@
+"""One module a command. Each imports its machinery only when it runs, so help is quick."""

@@ -1,0 +1,52 @@
+"""The `spectraline` command."""
+
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from spectraline import commands
+from spectraline_schemas.errors import InputError
+
+PANELS = {
+    "Try it": ("demo", "replay"),
+    "Calibrate": ("train", "predict", "compare", "recipes", "validate", "adjust", "transfer"),
+    "Files and cubes": ("inspect", "convert", "extract", "map"),
+    "Run a line": ("init", "run", "node", "status", "deploy", "lot", "sample", "reference"),
+    "Install a line": ("devices", "outlets", "secure"),
+    "Ask the archive": ("sql", "lab", "regrade", "report"),
+}
+
+
+def build_app(arguments: list[str]) -> typer.Typer:
+    """The application, with only the command that `arguments` name, or else with all."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+    @app.callback()
+    def spectraline() -> None:
+        """Grade food on a moving line from its spectrum."""
+
+    present = {module.name for module in pkgutil.iter_modules(commands.__path__)}
+    panels = {name: panel for panel, names in PANELS.items() for name in names if name in present}
+    for name in panels.keys() & arguments[:1] or panels:
+        command = import_module(f"{commands.__name__}.{name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, rich_help_panel=panels[name])
+        else:
+            app.command(name, rich_help_panel=panels[name])(command)
+    return app
+
+
+def main() -> None:
+    """Run a command. Bad input ends in one message and exit status 2."""
+    try:
+        build_app(sys.argv[1:])(prog_name="spectraline")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        print(f"Error: Cannot use {error.filename}: {error.strerror}.", file=sys.stderr)
+        sys.exit(2)

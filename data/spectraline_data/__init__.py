@@ -1,0 +1,1 @@
+"""Files of spectra, the archive, cubes and simulated data."""

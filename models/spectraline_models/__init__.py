@@ -1,0 +1,1 @@
+"""Chemometrics: estimators that learn, and a NumPy runtime that predicts."""

@@ -1,0 +1,1 @@
+"""Prediction with NumPy alone, shared by `predict`, `map` and the line."""

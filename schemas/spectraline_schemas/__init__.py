@@ -1,0 +1,1 @@
+"""What the parts agree on: messages, topics, the line file and the model manifest."""

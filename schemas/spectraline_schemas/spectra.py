@@ -1,0 +1,66 @@
+"""Spectra in memory, whatever file or instrument they came from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spectraline_schemas.errors import InputError
+
+type Floats = NDArray[np.floating[Any]]
+type AxisUnit = Literal["nm", "cm-1"]
+type Quantity = Literal[
+    "counts",
+    "reflectance",
+    "reflectance_percent",
+    "transmittance",
+    "transmittance_percent",
+    "absorbance",
+    "kubelka_munk",
+    "irradiance",
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Spectra:
+    """Spectra on one axis, with what is known of each sample."""
+
+    axis: Floats
+    """Band positions, strictly ascending, shape (n_bands,)."""
+    values: Floats
+    """Shape (n_spectra, n_bands)."""
+    ids: Sequence[str]
+    unit: AxisUnit = "nm"
+    quantity: Quantity | None = None
+    """None when the source does not say."""
+    columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    """Lab values, groups and labels: float64 with NaN for a gap, or `str` objects with ""."""
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    source: str = "the data"
+    """What to call these spectra in a message."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def column(self, name: str) -> NDArray[Any]:
+        """The column called `name`, in any letter case."""
+        if name in self.columns:
+            return self.columns[name]
+        for heading, values in self.columns.items():
+            if heading.casefold() == name.strip().casefold():
+                return values
+        if name.strip().casefold() == "sample_id":
+            return np.array(self.ids, dtype=object)
+        known = ", ".join(self.columns) or "none besides the bands"
+        raise InputError(f"{self.source} has no column {name!r}. Its columns are: {known}.")
+
+    def take(self, rows: NDArray[Any]) -> Self:
+        """The spectra chosen by indices or by a mask."""
+        return replace(
+            self,
+            values=self.values[rows],
+            ids=[self.ids[row] for row in np.arange(len(self))[rows]],
+            columns={name: values[rows] for name, values in self.columns.items()},
+        )
