@@ -1,0 +1,54 @@
+"""What estimators share when their own mathematics is the operations that they export."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from spectraline_models.runtime.operations import Operation
+from spectraline_schemas.errors import InputError
+from spectraline_schemas.spectra import Floats
+
+
+class Exported(BaseEstimator):
+    """An estimator whose `fit` leaves `operations_`, so that training and the line run one code."""
+
+    operations_: list[Operation]
+
+    def export(self) -> list[Operation]:
+        check_is_fitted(self)
+        return list(self.operations_)
+
+    def _run(self, X: ArrayLike) -> Floats:
+        operations = self.export()
+        values: Floats = validate_data(self, X, dtype=np.float64, reset=False)
+        for operation in operations:
+            values = operation.build()(values)
+        return values
+
+
+class ExportedTransformer(TransformerMixin, Exported):
+    """A transformer that needs no reference values. A subclass writes only `_learn`."""
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """Learn from training spectra X, of shape (n_samples, n_bands)."""
+        self.operations_ = self._learn(validate_data(self, X, dtype=np.float64))
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        return self._run(X)
+
+    def _learn(self, X: Floats) -> list[Operation]:
+        raise NotImplementedError
+
+
+def positions(axis: ArrayLike | None, n_bands: int) -> Floats:
+    """An estimator's `axis` parameter, checked. Without one, bands are numbered from 0."""
+    if axis is None:
+        return np.arange(n_bands, dtype=np.float64)
+    axis = np.asarray(axis, dtype=np.float64)
+    if axis.shape != (n_bands,) or not (np.diff(axis) > 0).all():
+        raise InputError(f"The axis must give {n_bands} ascending positions, one for each band.")
+    return axis

@@ -1,0 +1,1 @@
+"""Pretreatments of spectra, each a scikit-learn transformer in a module of its own."""

@@ -1,0 +1,1 @@
+"""Splits, folds, reference values and figures of merit."""
