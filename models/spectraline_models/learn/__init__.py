@@ -1,0 +1,1 @@
+"""Learners: scikit-learn regressors and classifiers that can run on the line."""
