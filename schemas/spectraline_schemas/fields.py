@@ -1,0 +1,25 @@
+"""Constrained values that messages and settings share."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from spectraline_schemas.limits import MAX_TEXT
+
+
+def _check_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w-]{0,63}", name):
+        raise ValueError(
+            "a name goes into topics and file names, so write it with up to 64 letters, "
+            "digits, - and _"
+        )
+    return name
+
+
+type Name = Annotated[str, Field(coerce_numbers_to_str=True), AfterValidator(_check_name)]
+type Text = Annotated[str, Field(max_length=MAX_TEXT)]
+type Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
+type Count = Annotated[int, Field(ge=0, lt=2**63)]
+type Nanoseconds = Annotated[int, Field(gt=-(2**63), lt=2**63)]
+type Outlet = Annotated[int, Field(ge=0, le=65_535)]

@@ -1,0 +1,93 @@
+"""The line file."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from spectraline_schemas.errors import InputError
+from spectraline_schemas.fields import Name
+from spectraline_schemas.line.archive import ArchiveOptions
+from spectraline_schemas.line.broker import BrokerOptions
+from spectraline_schemas.line.console import ConsoleOptions
+from spectraline_schemas.line.instruments import AnyInstrument
+from spectraline_schemas.line.paths import LocalPath
+from spectraline_schemas.line.sorters import AnySorter
+from spectraline_schemas.settings import Settings, read_settings
+
+type Stage = Literal["preprocess", "selector", "classifier"]
+STAGES: tuple[Stage, ...] = ("preprocess", "selector", "classifier")
+
+
+class Lane(Settings):
+    name: Name
+    instrument: AnyInstrument | None = None
+    """Left out when another lane's camera feeds this one."""
+    sorter: AnySorter
+
+    @property
+    def fed_lanes(self) -> list[str]:
+        """The lanes that this lane's instrument feeds."""
+        if self.instrument is None:
+            return []
+        return list(dict.fromkeys([self.name, *self.instrument.other_lanes()]))
+
+
+class Plugin(Settings):
+    """A further process for `run` to supervise."""
+
+    name: Name
+    command: Annotated[list[str], Field(min_length=1)]
+    """The program and its arguments, run without a shell in the line file's folder."""
+
+
+class Line(BrokerOptions, ArchiveOptions, ConsoleOptions):
+    format: Literal[1] = 1
+    line: Name
+    model: LocalPath | None = None
+    """Seeds the first start; afterwards `deploy` changes it. Without one, the line collects."""
+    state: LocalPath = Field(default=Path(".spectraline"), validate_default=True)
+    """Where spools, the active model and references are kept."""
+    spool_mb: Annotated[float, Field(ge=1)] = 4096
+    """The limit of each spool."""
+    combine_middle: bool = False
+    """Run preprocess, selector and classifier in one process."""
+    replicas: dict[Stage, Annotated[int, Field(ge=1, le=64)]] = {}
+    """Processes that share a middle node's work. Needs Mosquitto."""
+    plugins: list[Plugin] = []
+    lanes: Annotated[list[Lane], Field(min_length=1, max_length=1000)]
+
+    @model_validator(mode="after")
+    def _check_lanes(self) -> Self:
+        names = Counter(lane.name for lane in self.lanes)
+        feeds = Counter(name for lane in self.lanes for name in lane.fed_lanes)
+        for name in names | feeds:
+            if name in ("status", "all"):
+                raise ValueError(f"{name!r} is a reserved word; give the lane another name")
+            if names[name] != 1:
+                raise ValueError(f"there must be one lane named {name!r}, not {names[name]}")
+            if feeds[name] != 1:
+                raise ValueError(f"lane {name!r} needs one instrument, and has {feeds[name]}")
+        if self.combine_middle and self.replicas:
+            raise ValueError("choose either combine_middle or replicas")
+        if len({plugin.name for plugin in self.plugins}) < len(self.plugins):
+            raise ValueError("give each plug-in a name of its own")
+        return self
+
+    def lane(self, name: str | None) -> Lane:
+        """The lane of this name. A line of one lane needs none."""
+        for lane in self.lanes:
+            if lane.name == name or (name is None and len(self.lanes) == 1):
+                return lane
+        names = ", ".join(lane.name for lane in self.lanes)
+        raise InputError(f"Choose a lane of line {self.line!r} with --lane: {names}.")
+
+    @property
+    def folder(self) -> Path:
+        """This line's own part of the state folder."""
+        return self.state / self.line
+
+
+def read_line(path: Path) -> Line:
+    return read_settings(path, Line)

@@ -1,0 +1,26 @@
+"""The kinds of sorter."""
+
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict
+
+from spectraline_schemas.line.kinds import by_kind
+from spectraline_schemas.line.paths import LocalPath
+from spectraline_schemas.line.sorter import SorterSettings
+
+
+class Log(SorterSettings):
+    """Moves nothing, and writes each action to a file."""
+
+    kind: Literal["log"] = "log"
+    file: LocalPath | None = None
+    """By default `actions.log` in the sorter's state folder, which keeps only the latest."""
+
+
+class PluginSorter(SorterSettings):
+    """A kind from the entry points `spectraline.actuators`, which checks its own keys."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+type AnySorter = Annotated[SorterSettings, by_kind(Log, otherwise=PluginSorter)]
