@@ -1,0 +1,154 @@
+"""The MQTT connection: the only module that knows paho."""
+
+import select
+import socket
+import ssl
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urlsplit
+
+from paho.mqtt.client import Client, MQTTMessageInfo
+from paho.mqtt.enums import CallbackAPIVersion
+
+from spectraline_nodes.bus.address import broker_url
+from spectraline_nodes.bus.loop import Loop
+from spectraline_schemas.line import Line
+
+KEEP_ALIVE_S = 2
+RETRY_S = 0.2
+CONNECT_TIMEOUT_S = 0.7
+READING_S = 0.005
+MAX_UNACKNOWLEDGED_BYTES = 64 << 20
+
+
+class Connection:
+    """Connects and reconnects by itself.
+
+    Each attempt uses a fresh client, so nothing published before a break is ever sent after it.
+    """
+
+    def __init__(
+        self,
+        line: Line,
+        client_id: str,
+        will: tuple[str, bytes] | None,
+        loop: Loop,
+        on_connect: Callable[[], None],
+        on_message: Callable[[str, bytes, bool], None],
+    ) -> None:
+        self.connected = False
+        self.problem: str | None = None
+        """Why there is no connection."""
+        self._line, self._client_id, self._will, self._loop = line, client_id, will, loop
+        self._on_connect, self._on_message = on_connect, on_message
+        self._client: Client | None = None
+        self._unacknowledged: deque[tuple[MQTTMessageInfo, int]] = deque()
+        self._unacknowledged_bytes = 0
+        loop.call(self._dial)
+        loop.every(0.25, self._keep_alive)
+
+    def subscribe(self, filters: list[str]) -> None:
+        if self._client and self.connected and filters:
+            self._client.subscribe([(topic, 1) for topic in filters])
+
+    def publish(self, topic: str, payload: bytes, retain: bool) -> bool:
+        """False if there is no connection, or the broker is too far behind."""
+        if not (self._client and self.connected) or self.unsent_bytes() > MAX_UNACKNOWLEDGED_BYTES:
+            return False
+        info = self._client.publish(topic, payload, qos=1, retain=retain)
+        if info.rc:
+            return False
+        self._unacknowledged.append((info, len(payload) + 1))
+        self._unacknowledged_bytes += len(payload) + 1
+        return True
+
+    def unsent_bytes(self) -> int:
+        while self._unacknowledged and self._unacknowledged[0][0].is_published():
+            self._unacknowledged_bytes -= self._unacknowledged.popleft()[1]
+        return self._unacknowledged_bytes
+
+    def exchange(self, longest_s: float) -> None:
+        """Wait for work, then read and write what the socket allows."""
+        client = self._client
+        sock: Any = client and client.socket()
+        if not (client and sock):
+            self._loop.wait((), (), longest_s)
+            return
+        writers = [sock] if client.want_write() else []
+        readable = self._loop.wait([sock], writers, 0 if _buffered(sock) else longest_s)
+        if writers:
+            client.loop_write()
+        until = time.monotonic() + READING_S
+        while (readable or _buffered(sock)) and client.socket() and time.monotonic() < until:
+            client.loop_read()
+            readable = client.socket() is not None and bool(select.select([sock], [], [], 0)[0])
+
+    def close(self) -> None:
+        if client := self._client:
+            self._client, self.connected = None, False
+            client.disconnect()
+
+    def _dial(self) -> None:
+        # Connecting can block, and a sorter has deadlines to keep meanwhile.
+        threading.Thread(target=self._connect, name="connect", daemon=True).start()
+
+    def _connect(self) -> None:
+        client = Client(CallbackAPIVersion.VERSION2, self._client_id, reconnect_on_failure=False)
+        client.connect_timeout = CONNECT_TIMEOUT_S
+        client.max_inflight_messages = 0
+        client.max_queued_messages = 10_000
+        client.on_socket_open = _disable_nagle
+        if self._will:
+            client.will_set(*self._will, qos=1, retain=True)
+        try:
+            url = urlsplit(broker_url(self._line))
+            if url.scheme == "mqtts":
+                client.tls_set_context(ssl.create_default_context())
+            port = url.port or (8883 if url.scheme == "mqtts" else 1883)
+            client.connect(url.hostname or "", port, KEEP_ALIVE_S)
+        except OSError as error:
+            problem = f"Cannot reach the broker {self._line.broker or 'of this line'}: {error}."
+            self._loop.call(lambda: self._retry(problem))
+        else:
+            self._loop.call(lambda: self._adopt(client))
+
+    def _adopt(self, client: Client) -> None:
+        self._client = client
+        client.on_connect = self._greeted
+        client.on_disconnect = self._dropped
+        client.on_message = lambda _, __, m: self._on_message(m.topic, m.payload, m.retain)
+        if client.socket() is None:
+            self._retry("The broker closed the connection.")
+
+    def _greeted(self, _: Client, __: Any, ___: Any, reason: Any, ____: Any) -> None:
+        if reason.is_failure:
+            self._retry(f"The broker refused the connection: {reason}.")
+        else:
+            self.connected, self.problem = True, None
+            self._on_connect()
+
+    def _dropped(self, client: Client, *_: Any) -> None:
+        if client is self._client:
+            self._retry("The connection to the broker was lost.")
+
+    def _retry(self, problem: str) -> None:
+        self._client, self.connected, self.problem = None, False, problem
+        self._unacknowledged.clear()
+        self._unacknowledged_bytes = 0
+        self._loop.later(RETRY_S, self._dial)
+
+    def _keep_alive(self) -> None:
+        if self._client:
+            self._client.loop_misc()
+
+
+def _disable_nagle(_: Client, __: Any, sock: Any) -> None:
+    sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+
+def _buffered(sock: Any) -> bool:
+    """TLS can hold decrypted bytes that `select` does not see."""
+    return isinstance(sock, ssl.SSLSocket) and sock.pending() > 0

@@ -1,0 +1,1 @@
+"""The instrument node: from a driver to numbered, spooled items on the bus."""

@@ -1,0 +1,67 @@
+"""Asking things of a running line."""
+
+import getpass
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+from spectraline_nodes.bus import Bus, Delivery
+from spectraline_schemas import topics
+from spectraline_schemas.errors import InputError
+from spectraline_schemas.line import Line
+from spectraline_schemas.messages.commands import AnyAction, Reply, Request
+
+CONNECT_S = 3
+REPLY_S = 90
+
+
+@contextmanager
+def connect(line: Line) -> Iterator[Bus]:
+    with closing(Bus(line)) as bus:
+        if not bus.run_until(lambda: bus.connected, CONNECT_S):
+            problem = bus.problem or "The broker does not answer."
+            raise InputError(f"{problem} Is line {line.line!r} running?")
+        yield bus
+
+
+class Requests:
+    """Sends actions to instruments, and matches their replies."""
+
+    def __init__(self, bus: Bus, by: str | None = None) -> None:
+        self._bus, self._by = bus, by or getpass.getuser()
+        self._waiting: dict[str, Callable[[Reply], object]] = {}
+        self._accepted: set[str] = set()
+        bus.subscribe(topics.REPLY, self._replied)
+
+    def send(self, lane: str, action: AnyAction, then: Callable[[Reply], object]) -> None:
+        """`then` is called once, with a refusal if the instrument stays silent."""
+        request = Request(by=self._by, do=action)
+        self._waiting[request.id] = then
+        self._bus.publish(topics.REQUEST, request, lane=lane)
+
+        def give_up(even_if_accepted: bool) -> None:
+            if even_if_accepted or request.id not in self._accepted:
+                text = f"The instrument of lane {lane} does not answer; see `spectraline status`."
+                self._finish(Reply(id=request.id, ok=False, text=text))
+
+        self._bus.later(10, lambda: give_up(False))
+        self._bus.later(REPLY_S, lambda: give_up(True))
+
+    def ask(self, lane: str, action: AnyAction) -> Reply:
+        """Wait for the reply. A refusal is raised as InputError."""
+        replies: list[Reply] = []
+        self.send(lane, action, replies.append)
+        self._bus.run_until(lambda: replies)
+        if not replies[0].ok:
+            raise InputError(replies[0].text)
+        return replies[0]
+
+    def _replied(self, delivery: Delivery[Reply]) -> None:
+        if delivery.message.done:
+            self._finish(delivery.message)
+        elif delivery.message.id in self._waiting:
+            self._accepted.add(delivery.message.id)
+
+    def _finish(self, reply: Reply) -> None:
+        self._accepted.discard(reply.id)
+        if then := self._waiting.pop(reply.id, None):
+            then(reply)

@@ -1,0 +1,1 @@
+"""Records kept on local disk until the archiver has stored them."""
