@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from pydantic import ValidationError
 
 from spectraline_models.runtime import model_file, operations
@@ -16,7 +16,7 @@ from spectraline_models.runtime.adapter import Adapter, make_adapter
 from spectraline_models.runtime.grades import SURE, Grades
 from spectraline_models.runtime.operations import Operation
 from spectraline_models.runtime.predictions import Labels, Numeric, Predictions
-from spectraline_models.runtime.steps import Arrays, Program, Step
+from spectraline_models.runtime.steps import Arrays, Step, plan, run_stages
 from spectraline_schemas.codec import digest
 from spectraline_schemas.errors import InputError, explain
 from spectraline_schemas.limits import MAX_BANDS, MAX_MODEL_BYTES
@@ -31,8 +31,6 @@ from spectraline_schemas.manifest import (
 )
 from spectraline_schemas.spectra import AxisUnit, Floats, Quantity, Spectra
 
-BLOCK_VALUES = 1 << 17
-"""Large inputs run in blocks of about this many numbers, which stay in the processor's cache."""
 MAX_WIDTH = 16 * MAX_BANDS
 """Columns in all of a model's named arrays together."""
 _STATUSES = np.array(["ok", "outlier", "invalid"], dtype=object)
@@ -59,11 +57,8 @@ class Model:
         ]
         self.widths = self._check()
         """The number of columns in each named array."""
-        self._programs: dict[Stage, Program] = {}
-        needed = [*(target.output for target in self.manifest.targets), *self.manifest.gates]
-        for stage in reversed(STAGES):
-            program = Program([step for step in self.steps if step.stage == stage], needed)
-            self._programs[stage], needed = program, program.inputs
+        outputs = [target.output for target in self.manifest.targets] + self.manifest.gates
+        self._programs = plan(self.steps, outputs)
         self._labels = {
             target.name: np.array([*target.classes, ""], dtype=object)
             for target in self.manifest.targets
@@ -196,18 +191,10 @@ class Model:
 
     def run_all(self, values: NDArray[Any], adapt: Adapter | None = None) -> Arrays:
         """Run every stage on any number of rows, in bounded memory. The result is for `judge`."""
-        block = max(BLOCK_VALUES // len(self.axis), 64)
-        if len(values) > block:
-            starts = range(0, len(values), block)
-            parts = [self.run_all(values[start : start + block], adapt) for start in starts]
-            return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         if not len(values):
             outputs = self._programs["classifier"].outputs
             return {name: np.empty((0, self.widths[name]), np.float32) for name in outputs}
-        arrays = {SPECTRUM: adapt(values) if adapt else values.astype(np.float32, copy=False)}
-        for stage in STAGES:
-            arrays = self._programs[stage](arrays)
-        return arrays
+        return run_stages(self._programs, values, adapt)
 
     @np.errstate(all="ignore")
     def judge(self, arrays: Mapping[str, NDArray[np.float32]]) -> Predictions:
@@ -245,13 +232,26 @@ class Model:
             status[invalid], grade[invalid], borderline[invalid] = 2, None, False
         return Predictions(_STATUSES[status].tolist(), grade.tolist(), borderline, t2, q, targets)
 
-    def predict(self, spectra: Spectra) -> Predictions:
-        """Resample and convert the spectra as the model needs, and predict every row."""
+    def predict(self, spectra: Spectra | ArrayLike) -> Predictions:
+        """Predict every row, resampled and converted as the model needs.
+
+        A plain array is one spectrum, or rows of them, on the model's axis and in its quantity.
+        """
+        if isinstance(spectra, Spectra):
+            return self.judge(self.run_all(spectra.values, self.adapter_for(spectra)))
+        return self.judge(self.run_all(np.atleast_2d(spectra), self._as_they_are))
+
+    @cached_property
+    def _as_they_are(self) -> Adapter:
+        return self.adapter(self.axis, self.manifest.axis_unit)
+
+    def adapter_for(self, spectra: Spectra) -> Adapter:
+        """The `adapter` for a file's spectra. A file that names no unit is in the model's."""
+        unit = self.manifest.axis_unit if spectra.metadata.get("unit_assumed") else spectra.unit
         try:
-            adapt = self.adapter(spectra.axis, spectra.unit, spectra.quantity)
+            return self.adapter(spectra.axis, unit, spectra.quantity)
         except InputError as error:
             raise type(error)(f"{spectra.source}: {error}") from None
-        return self.judge(self.run_all(spectra.values, adapt))
 
     def _grade(
         self, targets: Mapping[str, Numeric | Labels], n_rows: int

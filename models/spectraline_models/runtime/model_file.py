@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,13 @@ def unpack(content: bytes) -> tuple[Manifest, dict[str, NDArray[Any]]]:
             for member in members
             if member.filename.endswith(".npy")
         }
+
+
+def is_model(path: Path) -> bool:
+    """Whether a file starts as a model does: with a zip member that is the manifest."""
+    with path.open("rb") as stream:
+        start = stream.read(64)
+    return start.startswith(b"PK") and MANIFEST.encode() in start
 
 
 def _read(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

@@ -1,7 +1,7 @@
 """A model's steps, and the program that runs one stage of them."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,9 @@ from spectraline_schemas.manifest import SPECTRUM, STAGES, Stage
 from spectraline_schemas.spectra import Floats
 
 type Arrays = dict[str, NDArray[np.float32]]
+
+BLOCK_VALUES = 1 << 17
+"""Large inputs run in blocks of about this many numbers, which stay in the processor's cache."""
 
 
 class Step(NamedTuple):
@@ -78,3 +81,29 @@ class Program:
             for result in results.values():
                 result[broken] = np.nan
         return results
+
+
+def plan(steps: Sequence[Step], outputs: Iterable[str]) -> dict[Stage, Program]:
+    """A program for each stage, in order. Each hands on only what later ones need."""
+    programs: dict[Stage, Program] = {}
+    for stage in reversed(STAGES):
+        programs[stage] = Program([step for step in steps if step.stage == stage], outputs)
+        outputs = programs[stage].inputs
+    return {stage: programs[stage] for stage in STAGES}
+
+
+def run_stages(
+    programs: Mapping[Stage, Program],
+    values: NDArray[Any],
+    adapt: Callable[[NDArray[Any]], NDArray[np.float32]] | None = None,
+) -> Arrays:
+    """Run every stage on any number of rows, in bounded memory."""
+    block = max(BLOCK_VALUES // values.shape[1], 64)
+    if len(values) > block:
+        starts = range(0, len(values), block)
+        parts = [run_stages(programs, values[start : start + block], adapt) for start in starts]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    arrays = {SPECTRUM: adapt(values) if adapt else values.astype(np.float32, copy=False)}
+    for program in programs.values():
+        arrays = program(arrays)
+    return arrays

@@ -1,0 +1,83 @@
+"""What the commands that read or write a model share."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from spectraline_schemas.errors import InputError
+
+if TYPE_CHECKING:
+    from spectraline_models.runtime.model import Model
+
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `train` wrote.")]
+NewModel = Annotated[
+    Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def check_output(output: Path, inputs: Iterable[Path | None]) -> None:
+    """Refuse, before any long work, an output that cannot be written or that is an input."""
+    if output.is_dir() or not output.parent.is_dir():
+        problem = "it is a folder" if output.is_dir() else f"there is no folder {output.parent}"
+        raise InputError(f"Cannot write {output}: {problem}. Name a file in a folder that exists.")
+    for path in filter(None, inputs) if output.exists() else ():
+        if path.exists() and path.samefile(output):
+            raise InputError(f"{output} is also an input; choose another name for the output.")
+
+
+def check_model_output(output: Path, inputs: Iterable[Path | None]) -> None:
+    """As `check_output`. A model may replace an older model, and no other file."""
+    from spectraline_models.runtime.model_file import is_model
+
+    check_output(output, inputs)
+    if output.is_file() and output.stat().st_size and not is_model(output):
+        raise InputError(f"{output} exists and is not a model; choose another name, or delete it.")
+
+
+def report_model(model: Model, output: Path, as_json: bool, **more: Any) -> None:
+    """Print a new model's figures, and its warnings on standard error."""
+    manifest = model.manifest
+    for warning in manifest.warnings:
+        typer.echo(f"Warning: {warning}", err=True)
+    if as_json:
+        summary = {
+            "model": str(output),
+            "digest": model.digest,
+            "parent": manifest.parent,
+            "recipe": manifest.recipe.get("name"),
+            "bands": len(model.bands),
+            "grades": manifest.grades,
+            "targets": {
+                target.name: target.model_dump(include={"kind", "method", "half_width"})
+                | target.figures
+                for target in manifest.targets
+            },
+            "warnings": manifest.warnings,
+        }
+        typer.echo(json.dumps(summary | more, indent=2))
+        return
+    for target in manifest.targets:
+        figures: dict[str, Any] = target.figures
+        typer.echo(f"{target.name}: {target.method}")
+        if figures:
+            typer.echo(f"  {figures['n']:,} rows, {figures['scored_on']}: {describe(figures)}")
+        if target.kind == "numeric":
+            typer.echo(f"  90 % interval: ± {target.half_width:.3g}")
+    bands = f"{len(model.bands):,} of {len(model.axis):,} bands"
+    typer.echo(f"Wrote {output} (model {model.digest}, {bands}).", err=True)
+
+
+def describe(figures: dict[str, Any]) -> str:
+    """Figures of merit on one line."""
+    if "accuracy" in figures:
+        recalls = zip(figures["classes"], figures["recall"], strict=True)
+        each = ", ".join(f"{name} {share:.0%}" for name, share in recalls if share is not None)
+        return f"accuracy {figures['accuracy']:.1%} ({each})"
+    styles = {"rmse": "RMSE {:.3g}", "r2": "R² {:.3f}", "bias": "bias {:.2g}", "rpd": "RPD {:.1f}"}
+    return ", ".join(
+        s.format(figures[key]) for key, s in styles.items() if figures[key] is not None
+    )

@@ -1,0 +1,71 @@
+"""What a careful chemometrician would point out about a calibration."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import softmax
+
+from spectraline_models.training.assessment import Assessment, Scored
+from spectraline_models.training.problem import name_rows
+from spectraline_models.validate.folds import Indices
+from spectraline_models.validate.merit import RegressionMerit
+from spectraline_schemas.manifest import ClassTarget, Target
+from spectraline_schemas.spectra import Spectra
+
+SUSPECT_SIGMAS = 4.5
+SUSPECT_CHANCE = 0.01
+USELESS_R2 = 0.1
+FEW_OF_A_CLASS = 5
+
+
+def cautions(assessment: Assessment, target: Target, spectra: Spectra) -> Iterator[str]:
+    name, held_out = target.name, assessment.held_out
+    merit = held_out.merit
+    if isinstance(merit, RegressionMerit):
+        if merit.r2 < USELESS_R2:
+            yield (
+                f"The model of {name} is no better than always answering the mean "
+                f"(R² {merit.r2:.2f}). Do not grade with it; check that each lab value belongs "
+                "to its spectrum."
+            )
+    else:
+        labels, counts = np.unique(assessment.calibration.measured, return_counts=True)
+        guess = float(np.mean(held_out.measured == labels[counts.argmax()]))
+        if merit.accuracy <= guess + 2 * math.sqrt(guess * (1 - guess) / merit.n):
+            yield (
+                f"The model of {name} is no better than always answering the commonest class "
+                f"({merit.accuracy:.0%} right against {guess:.0%}, within chance). Do not grade "
+                "with it; check the labels, or add samples."
+            )
+        found = dict(zip(labels.tolist(), counts.tolist(), strict=True))
+        for label in assessment.reference.classes or ():
+            if found.get(label, 0) < FEW_OF_A_CLASS:
+                yield (
+                    f"{name} is {label} in only {found.get(label, 0)} calibration rows, too few "
+                    "to learn that class."
+                )
+    scored = filter(None, (assessment.cross_validation, assessment.test))
+    suspects = np.concatenate([_suspects(part, target) for part in scored])
+    if len(suspects):
+        yield (
+            f"Suspect lab values of {name}, far from what their spectra predict: "
+            f"{name_rows(spectra, suspects)}. They were kept; check them, and empty the cell of "
+            "any that is wrong."
+        )
+
+
+def _suspects(scored: Scored, target: Target) -> Indices:
+    """The rows whose reference value is hard to believe, the worst first."""
+    if isinstance(target, ClassTarget):
+        chances = softmax(np.nan_to_num(scored.outputs, neginf=-1e9) * target.sharpness, axis=1)
+        stated = scored.measured[:, None] == np.array(target.classes)
+        doubt = SUSPECT_CHANCE / np.maximum((chances * stated).sum(axis=1), 1e-300)
+    else:
+        errors = scored.predicted - scored.measured
+        errors = np.abs(errors - np.median(errors))
+        # For normal errors, sd = the 80th percentile of their sizes / 1.28.
+        sigma = max(np.quantile(errors, 0.8) / 1.28, 0.01 * scored.measured.std(), 1e-300)
+        doubt = errors / (SUSPECT_SIGMAS * sigma)
+    worst = np.argsort(-doubt, kind="stable")
+    return scored.rows[worst[doubt[worst] > 1]]

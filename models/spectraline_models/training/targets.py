@@ -1,0 +1,90 @@
+"""A target's reference values: numbers from a laboratory, or classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spectraline_models.runtime.grades import Grades
+from spectraline_models.validate.reference_values import resolve_target
+from spectraline_schemas.errors import InputError
+from spectraline_schemas.limits import MAX_TEXT
+from spectraline_schemas.manifest import MAX_CLASSES
+from spectraline_schemas.spectra import Spectra
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    name: str
+    values: NDArray[Any]
+    """One for each row: float64 with NaN for a gap, or text with ""."""
+    classes: list[str] | None = None
+    """None for a numeric target."""
+    rules: str | None = None
+    """The grade rules that made the classes, which are then in the rules' order."""
+
+    @property
+    def known(self) -> NDArray[np.bool_]:
+        known: NDArray[np.bool_] = (
+            np.isfinite(self.values) if self.classes is None else self.values != ""
+        )
+        return known
+
+    @classmethod
+    def graded(cls, references: Sequence[Reference], grades: Grades) -> Self:
+        """The grades that the lab values earn, as a class target."""
+        labels = grades.of({reference.name: reference.values for reference in references})
+        labels[~np.all([reference.known for reference in references], axis=0)] = ""
+        name = references[0].name if len(references) == 1 else "grade"
+        return cls(name, labels.astype(str), grades.names, grades.text)
+
+
+def read_reference(spectra: Spectra, target: str, classify: bool = False) -> Reference:
+    """A column, or a formula over columns. Text gives classes, and so do numbers if `classify`."""
+    name, values = resolve_target(target, spectra)
+    if len(name) > MAX_TEXT:
+        raise InputError(f"{spectra.source}: shorten the target's name to {MAX_TEXT} characters.")
+    if values.dtype.kind in "fiu" and not classify:
+        return Reference(name, values.astype(np.float64))
+    labels = [_label(value) for value in values]
+    classes = sorted(set(labels) - {""})
+    words = [label for label in classes if not _is_number(label)]
+    if not classify and len(classes) - len(words) > max(len(words), 4):
+        raise InputError(
+            f"{spectra.source}, sample {spectra.ids[labels.index(words[0] if words else classes[0])]}: "
+            f"{name} is {(words or classes)[0]!r}, which is not a number. Correct the cell or "
+            "leave it empty; if the values are classes, give --classify."
+        )
+    spellings: dict[str, str] = {}
+    for label in classes:
+        if (other := spellings.setdefault(label.casefold(), label)) != label and len(label) > 2:
+            raise InputError(
+                f"{spectra.source}: {name} holds both {other!r} and {label!r}; spell each class "
+                "one way."
+            )
+    if len(classes) > min(MAX_CLASSES, max(len(labels) / 2, 2)):
+        raise InputError(
+            f"{spectra.source}: {name} has {len(classes):,} different labels in {len(labels):,} "
+            "rows, too many to learn as classes. Is it the right column?"
+        )
+    if any(len(label) > MAX_TEXT for label in classes):
+        raise InputError(
+            f"{spectra.source}: shorten the labels in {name} to {MAX_TEXT} characters."
+        )
+    return Reference(name, np.array(labels), classes)
+
+
+def _label(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.15g}" if np.isfinite(value) else ""
+    return str(value).strip()
+
+
+def _is_number(text: str) -> bool:
+    try:
+        float(text.replace(",", "."))
+    except ValueError:
+        return False
+    return True
