@@ -1,0 +1,1 @@
+"""Band selection: scikit-learn selectors, one method to a module."""

@@ -1,0 +1,148 @@
+"""The steps of `learn.pls_kernel`, compiled for the many small PLS1 fits of a band search.
+
+These loops read the chosen bands in place, and release the GIL so that threads can share a search.
+A *lane* is one target in one fold. Shapes: L lanes, n rows, p bands of which m are chosen, and
+A components. Rows are padded with zeros to whole vector registers, and the spectra (p + 1, n) end
+with a band of zeros.
+"""
+
+import numpy as np
+from numba import njit
+
+from spectraline_models.learn.pls_kernel import RANK_TOLERANCE
+from spectraline_models.validate.folds import Indices
+from spectraline_schemas.spectra import Floats
+
+REGISTER = 8
+"""Floats in the widest vector register, and in a cache line."""
+
+# Sums may be reordered, which lets them use vector instructions.
+_compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+
+
+@_compiled
+def _aligned_zeros(height: int, width: int) -> Floats:
+    memory = np.zeros(height * width + REGISTER)
+    skip = REGISTER - np.intp(memory.ctypes.data) // 8 % REGISTER
+    return memory[skip : skip + height * width].reshape(height, width)
+
+
+def padded(rows: Floats, extra_rows: int = 0) -> Floats:
+    """A copy of `rows` in which each starts a cache line, so that no load straddles two."""
+    width = -(-rows.shape[1] // REGISTER) * REGISTER
+    copy: Floats = _aligned_zeros(len(rows) + extra_rows, width)
+    copy[: len(rows), : rows.shape[1]] = rows
+    return copy
+
+
+@_compiled
+def _sweep(spectra: Floats, bands: Indices, U: Floats, W: Floats, Z: Floats) -> None:
+    """Steps 1 and 2, w = Xᵀu and z += Xw, four bands at a time while they are in the cache."""
+    m, zeros = len(bands), len(spectra) - 1
+    for j in range(0, m, 4):
+        x0 = spectra[bands[j]]
+        x1 = spectra[bands[j + 1] if j + 1 < m else zeros]
+        x2 = spectra[bands[j + 2] if j + 2 < m else zeros]
+        x3 = spectra[bands[j + 3] if j + 3 < m else zeros]
+        for lane in range(len(U)):
+            u, z = U[lane], Z[lane]
+            w0 = w1 = w2 = w3 = 0.0
+            for i in range(len(u)):
+                w0 += u[i] * x0[i]
+                w1 += u[i] * x1[i]
+                w2 += u[i] * x2[i]
+                w3 += u[i] * x3[i]
+            for i in range(len(u)):
+                z[i] += w0 * x0[i] + w1 * x1[i] + w2 * x2[i] + w3 * x3[i]
+            W[lane, j], W[lane, j + 1], W[lane, j + 2], W[lane, j + 3] = w0, w1, w2, w3
+
+
+@_compiled
+def fit_lanes(
+    spectra: Floats,
+    squares: Floats,
+    bands: Indices,
+    edges: Indices,
+    targets: Floats,
+    training: Floats,
+    held_out: Floats,
+    press: Floats,
+    B: Floats,
+) -> None:
+    """Fit each subset `bands[edges[s]:edges[s + 1]]` to the centred `targets` (L, n).
+
+    `squares` is each band's Σx². `training` and `held_out` (L, n) are 0/1 masks. Adds the
+    held-out sums of squares to `press` (n_subsets, A). With one subset, `B` (L, m) can receive the
+    coefficients; otherwise it is empty.
+    """
+    (lanes, n), limit = targets.shape, press.shape[1]
+    work = _aligned_zeros((limit + 3) * lanes, n).reshape(limit + 3, lanes, n)
+    R, U, Z, T = work[0], work[1], work[2], work[3:]
+    W = np.empty((limit if B.size else 1, lanes, len(spectra) + 3))
+    C, q = np.empty((lanes, limit, limit)), np.empty((lanes, limit))
+    sizes, errors, ranks = np.empty(lanes), np.empty(lanes), np.empty(lanes, np.intp)
+    for s in range(len(press)):
+        chosen = bands[edges[s] : edges[s + 1]]
+        m, floor = len(chosen), 0.0
+        for band in chosen:
+            floor += RANK_TOLERANCE * squares[band]
+        for lane in range(lanes):
+            size = error = 0.0
+            for i in range(n):
+                R[lane, i], Z[lane, i] = targets[lane, i], 0
+                U[lane, i] = training[lane, i] * targets[lane, i]
+                size += training[lane, i]
+                error += held_out[lane, i] * targets[lane, i] ** 2
+            sizes[lane], errors[lane], ranks[lane] = size, error, 0
+
+        for a in range(limit):
+            weights = W[a if B.size else 0]
+            if a < m:
+                _sweep(spectra, chosen, U, weights, Z)
+            for lane in range(lanes):
+                if a < m and ranks[lane] == a:
+                    mask, r, u, z, t = training[lane], R[lane], U[lane], Z[lane], T[a, lane]
+                    mean = norm = d = product = error = 0.0
+                    for i in range(n):
+                        mean += mask[i] * z[i]
+                    mean /= sizes[lane]
+                    for i in range(n):
+                        t[i] = z[i] - mean
+                        z[i] = mask[i] * t[i]
+                    # 3. Remove the earlier scores.
+                    for k in range(a):
+                        earlier, c = T[k, lane], 0.0
+                        for i in range(n):
+                            c += earlier[i] * z[i]
+                        for i in range(n):
+                            t[i] -= c * earlier[i]
+                        C[lane, k, a] = c
+                    # 4. Normalise, unless the lane's rank is spent.
+                    for i in range(n):
+                        d += mask[i] * t[i] * t[i]
+                        product += u[i] * t[i]
+                        z[i] = 0
+                    for j in range(m):
+                        norm += weights[lane, j] ** 2
+                    if d > floor * norm:
+                        # 5. r loses qt, and what is left on the held-out rows is their error.
+                        scale = 1 / np.sqrt(d)
+                        loading = product * scale
+                        for i in range(n):
+                            t[i] *= scale
+                            r[i] -= loading * t[i]
+                        for i in range(n):
+                            u[i] = mask[i] * r[i]
+                            error += held_out[lane, i] * r[i] * r[i]
+                        C[lane, a, a], q[lane, a] = np.sqrt(d), loading
+                        errors[lane], ranks[lane] = error, a + 1
+                press[s, a] += errors[lane]
+
+    # XW = TC with C triangular, so b = WC⁻¹q by back substitution.
+    for lane in range(lanes if B.size else 0):
+        for a in range(ranks[lane] - 1, -1, -1):
+            share = q[lane, a] / C[lane, a, a]
+            for k in range(a):
+                q[lane, k] -= share * C[lane, k, a]
+            for j in range(B.shape[1]):
+                B[lane, j] += share * W[a, lane, j]

@@ -1,0 +1,121 @@
+"""Interval random frog (Yun and others 2013, doi:10.1016/j.saa.2013.03.083)."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from spectraline_models.select.base import BandSelector, largest
+from spectraline_models.select.search import Search
+from spectraline_models.validate.folds import Indices
+from spectraline_schemas.spectra import Floats
+
+STEP = 0.3
+"""The standard deviation of a proposed number of intervals, as a share of the present one."""
+CANDIDATE_FACTOR = 3
+WORSE_ACCEPTANCE = 0.1
+
+
+class IRF(BandSelector):
+    """Walk at random among sets of intervals, and unite those that the walk held most often.
+
+    See `BandSelector` for the shared parameters and attributes.
+
+    Parameters
+    ----------
+    n_iterations : int
+    width : int
+        Bands in an interval. There is one interval at every position; the width shrinks if
+        that would leave fewer than two.
+    n_start : int
+        Random intervals to start from.
+    min_intervals : int
+        The fewest top-ranked intervals to unite.
+
+    Attributes
+    ----------
+    width_ : int
+    frequencies_ : ndarray of shape (n_intervals,)
+        The share of iterations that held the interval starting at each band.
+    interval_counts_, errors_ : ndarray
+        Each number of top-ranked intervals, and E of their union.
+    n_intervals_ : int
+        The number chosen.
+    """
+
+    def __init__(
+        self,
+        n_iterations: int = 1000,
+        width: int = 10,
+        n_start: int = 20,
+        min_intervals: int = 1,
+        max_components: int = 10,
+        n_folds: int = 10,
+        random_state: int | None = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.n_iterations = n_iterations
+        self.width = width
+        self.n_start = n_start
+        self.min_intervals = min_intervals
+        self.max_components = max_components
+        self.n_folds = n_folds
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _select(self, search: Search) -> Indices:
+        self._require(n_iterations=1, width=1, n_start=1, min_intervals=1)
+        self.width_ = min(self.width, max(1, search.n_bands - 1))
+        intervals = sliding_window_view(search.every_band, self.width_)
+        self.frequencies_ = self._walk(search, intervals) / self.n_iterations
+
+        # The unions are nested: bands join in the order of the first interval that holds them.
+        first = np.unique(intervals[largest(self.frequencies_)], return_index=True)[1]
+        order = np.argsort(first)
+        self.interval_counts_ = np.arange(
+            min(self.min_intervals, len(intervals)), len(intervals) + 1
+        )
+        sizes = np.searchsorted(first[order] // self.width_, self.interval_counts_)
+        scored, errors = search.errors_of_prefixes(order, np.unique(sizes))
+        tried = np.isin(sizes, scored)
+        self.interval_counts_, sizes = self.interval_counts_[tried], sizes[tried]
+        self.errors_ = errors[np.searchsorted(scored, sizes)]
+        best = self.errors_.argmin()
+        self.n_intervals_ = int(self.interval_counts_[best])
+        return order[: sizes[best]]
+
+    def _walk(self, search: Search, intervals: Indices) -> Floats:
+        """How many iterations held each interval."""
+        random = np.random.default_rng(self.random_state)
+        total = len(intervals)
+
+        def union(held: Indices) -> Indices:
+            return np.bincount(intervals[held].ravel()).nonzero()[0]
+
+        def by_importance(held: Indices) -> Indices:
+            weights = np.zeros(search.n_bands)
+            bands = union(held)
+            weights[bands] = search.weights(bands)
+            return held[largest(weights[intervals[held]].sum(axis=1))]
+
+        # A refused proposal to shrink tends to come again.
+        @lru_cache(maxsize=256)
+        def error_of(bands: bytes) -> float:
+            return search.error(np.frombuffer(bands, np.intp).copy())
+
+        held = by_importance(np.sort(random.permutation(total)[: self.n_start]))
+        error = search.error(union(held))
+        counts = np.zeros(total)
+        for _ in range(self.n_iterations):
+            size = min(max(2, round(random.normal(len(held), STEP * len(held)))), total)
+            if size != len(held):
+                pool = held
+                if size > len(held):
+                    outside = random.permutation(np.delete(np.arange(total), held))
+                    added = outside[: CANDIDATE_FACTOR * (size - len(held))]
+                    pool = by_importance(np.sort(np.concatenate([held, added])))
+                proposed = error_of(union(pool[:size]).tobytes())
+                if proposed < error or random.random() * proposed < WORSE_ACCEPTANCE * error:
+                    held, error = by_importance(np.sort(pool[:size])), proposed
+            counts[held] += 1
+        return counts

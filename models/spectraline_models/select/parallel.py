@@ -1,0 +1,28 @@
+"""Share independent work among cores, or among the workers of any joblib backend."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+
+WORTH_SHARING = 4e8
+"""Multiplications that take about as long as joblib needs to start and to collect its threads."""
+
+
+def share[Item, Result](
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    n_jobs: int | None,
+    multiplications: float = np.inf,
+) -> list[Result]:
+    """`work` on each item, in order. No result may depend on which worker made it."""
+    if len(items) < 2 or multiplications < WORTH_SHARING or effective_n_jobs(n_jobs) == 1:
+        return [work(item) for item in items]
+    results: list[Result] = Parallel(n_jobs, prefer="threads")(map(delayed(work), items))
+    return results
+
+
+def seeds(random: np.random.Generator, count: int) -> list[int]:
+    """A seed for each run, drawn before the runs are shared out."""
+    drawn: list[int] = random.integers(2**32, size=count).tolist()
+    return drawn
