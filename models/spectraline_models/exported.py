@@ -3,8 +3,9 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from spectraline_models.runtime.operations import Operation
@@ -42,6 +43,40 @@ class ExportedTransformer(TransformerMixin, Exported):
 
     def _learn(self, X: Floats) -> list[Operation]:
         raise NotImplementedError
+
+
+class ExportedRegressor(RegressorMixin, Exported):
+    """A regressor of one target, whose operations end in one column."""
+
+    def predict(self, X: ArrayLike) -> Floats:
+        return self._run(X)[:, 0]
+
+    def _training_set(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+        spectra, values = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=True)
+        return spectra, values.astype(np.float64)
+
+
+class ExportedClassifier(ClassifierMixin, Exported):
+    """A classifier whose operations end in one score for each of `classes_`."""
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        winners = self._run(X).argmax(axis=1)
+        labels: NDArray[Any] = self.classes_[winners]
+        return labels
+
+    def _training_set(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, NDArray[np.intp]]:
+        """The spectra, and each label's position in `classes_`."""
+        spectra, labels = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError(f"There is only one class, {labels[0]}; add samples of another.")
+        return spectra, codes
+
+
+def varying(X: Floats) -> NDArray[np.bool_]:
+    """Which columns vary by more than rounding error. A dead pixel does not."""
+    return np.asarray(np.ptp(X, axis=0) > 1e-13 * np.abs(X).max(axis=0))
 
 
 def positions(axis: ArrayLike | None, n_bands: int) -> Floats:

@@ -23,14 +23,18 @@ class SavitzkyGolay(ExportedTransformer):
 
     Parameters
     ----------
-    window : Bands in each fit, an odd number.
+    window : Bands in each fit, an odd number. By default 11, or as many as a shorter spectrum has.
     order : Degree of the polynomial.
     derivative : 0 smooths; 1 and 2 give the first and second derivative.
     axis : Band positions. Derivatives are per unit of the axis or, without one, per band.
     """
 
     def __init__(
-        self, window: int = 11, order: int = 2, derivative: int = 0, axis: ArrayLike | None = None
+        self,
+        window: int | None = None,
+        order: int = 2,
+        derivative: int = 0,
+        axis: ArrayLike | None = None,
     ) -> None:
         self.window = window
         self.order = order
@@ -38,22 +42,25 @@ class SavitzkyGolay(ExportedTransformer):
         self.axis = axis
 
     def _learn(self, X: Floats) -> list[Operation]:
-        n_bands, half = X.shape[1], self.window // 2
-        if self.window % 2 == 0 or not 0 <= self.derivative <= self.order < self.window:
+        n_bands = X.shape[1]
+        window = 11 if self.window is None else self.window
+        if window % 2 == 0 or not 0 <= self.derivative <= self.order < window:
             raise InputError(
                 "Savitzky-Golay needs an odd window and derivative ≤ order < window, but has "
-                f"derivative {self.derivative}, order {self.order} and window {self.window}."
+                f"derivative {self.derivative}, order {self.order} and window {window}."
             )
-        if self.window > n_bands:
-            raise InputError(
-                f"A Savitzky-Golay window of {self.window} does not fit spectra with "
-                f"{n_bands} feature(s); choose a narrower window or keep more bands."
-            )
+        if window > n_bands:
+            window = n_bands - 1 + n_bands % 2
+            if self.window is not None or window <= self.derivative:
+                raise InputError(
+                    f"A Savitzky-Golay window of {self.window or 11} does not fit {n_bands} bands; "
+                    "choose a narrower window or keep more bands."
+                )
         bands = positions(self.axis, n_bands)
         steps = np.diff(bands)
         if n_bands == 1 or np.ptp(steps) <= 2 * EVEN * steps.mean():
-            bands = np.linspace(bands[0], bands[-1], n_bands)[: self.window]
-        windows = sliding_window_view(bands, self.window)
+            bands = np.linspace(bands[0], bands[-1], n_bands)[:window]
+        windows, half = sliding_window_view(bands, window), window // 2
         kernel = self._weights(windows - windows[:, half, None])
         arrays = {
             "kernel": kernel[0] if len(kernel) == 1 else kernel,
@@ -65,7 +72,7 @@ class SavitzkyGolay(ExportedTransformer):
     def _weights(self, offsets: Floats) -> Floats:
         """For each row of positions, the weights that give the fit's derivative at 0."""
         unit = np.abs(offsets).max(initial=0) or 1.0
-        powers = (offsets / unit)[..., None] ** np.arange(self.order + 1)
+        powers = (offsets / unit)[..., None] ** np.arange(min(self.order + 1, offsets.shape[1]))
         d = self.derivative
         weights: Floats = np.linalg.pinv(powers)[:, d] * (factorial(d) / unit**d)
         return weights

@@ -1,4 +1,4 @@
-"""Reference values worked out from a laboratory's raw readings, and the usual limits on them."""
+"""Reference values worked out from a laboratory's raw readings."""
 
 import re
 from collections.abc import Callable
@@ -9,11 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.spectra import Floats, Spectra
-
-READY_GRADES = {
-    "haugh": "AA>=72,A>=60,B",  # USDA egg grades, in Haugh units.
-    "tvbn": "fresh<=15,spoiled",  # GB 2707, in mg of total volatile basic nitrogen per 100 g.
-}
 
 
 class ImpossibleReading(InputError):
@@ -28,6 +23,7 @@ def haugh(mass_g: ArrayLike, *heights_mm: ArrayLike) -> Floats:
     """Haugh units, 100·log10(h − 1.7·w^0.37 + 7.6), from mass w and mean albumen height h."""
     mass, heights = np.asarray(mass_g, dtype=float), np.asarray(heights_mm, dtype=float)
     _refuse((mass <= 0) | (heights <= 0).any(axis=0), "mass and albumen heights must be positive")
+    _refuse(heights.max(axis=0) > mass, "give the mass first, in g, and then the heights, in mm")
     argument = heights.mean(axis=0) - 1.7 * mass**0.37 + 7.6
     _refuse(argument <= 0, "the albumen is too low for the mass; give mass in g and heights in mm")
     return np.asarray(100 * np.log10(argument))

@@ -5,8 +5,8 @@ import numpy as np
 from spectraline_models.runtime.operations import Function
 from spectraline_schemas.spectra import Floats
 
-SMALLEST_SCALE = 1e-9
-"""A spectrum with less of the reference in it than this cannot be corrected, and gives zeros."""
+SMALLEST_SHARE = 1e-10
+"""A spectrum of which less than this is the reference cannot be corrected, and gives zeros."""
 
 
 def build(solver: Floats, baselines: Floats) -> Function:
@@ -16,12 +16,14 @@ def build(solver: Floats, baselines: Floats) -> Function:
     """
     if baselines.ndim != 2 or solver.shape != (baselines.shape[1], len(baselines) + 1):
         raise ValueError("The scatter correction's solver does not match its baselines.")
+    floor = SMALLEST_SHARE**2 * float(solver[:, 0] @ solver[:, 0])
 
     def correct(X: Floats) -> Floats:
         fit = X @ solver
-        scale = fit[:, :1]
+        scale = fit[:, 0]
+        scale[scale * scale <= floor * np.vecdot(X, X)] = np.inf
         corrected: Floats = X - np.dot(fit[:, 1:], baselines)
-        corrected /= np.where(np.abs(scale) < SMALLEST_SCALE, np.inf, scale)
+        corrected *= 1 / scale[:, None]
         return corrected
 
     return correct

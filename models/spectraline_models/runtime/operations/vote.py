@@ -1,0 +1,25 @@
+"""One-against-one voting: the share of its contests that each class wins."""
+
+from math import isqrt
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spectraline_models.runtime.operations import Function
+from spectraline_schemas.spectra import Floats
+
+
+def build(pairs: NDArray[np.intp]) -> Function:
+    """A positive input i is a win for class `pairs[i, 0]`, and any other for `pairs[i, 1]`."""
+    n_classes = isqrt(2 * len(pairs)) + 1
+    if n_classes < 2 or not np.array_equal(pairs.T, np.triu_indices(n_classes, 1)):
+        raise ValueError("A vote needs every pair of classes once, in order.")
+    first, second = np.eye(n_classes)[pairs.T]
+    swing, start = first - second, second.sum(axis=0, keepdims=True)
+
+    def vote(X: Floats) -> Floats:
+        # Whole votes are added first, so that classes with as many tie exactly.
+        wins: Floats = np.heaviside(X, 0.0).dot(swing) + start
+        return wins / (n_classes - 1.0)
+
+    return vote
