@@ -1,0 +1,1 @@
+"""The archiver: takes over what the spools hold, and writes it to the archive."""
