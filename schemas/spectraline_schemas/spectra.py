@@ -1,5 +1,7 @@
 """Spectra in memory, whatever file or instrument they came from."""
 
+import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
@@ -21,6 +23,9 @@ type Quantity = Literal[
     "kubelka_munk",
     "irradiance",
 ]
+
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
+_MEASURED = re.compile(r"[+-]?(0|[1-9]\d*)([.,]\d+)?( ?(%|°\w*)| [a-zA-Zµ/]+)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +54,42 @@ class Spectra:
         if name in self.columns:
             return self.columns[name]
         for heading, values in self.columns.items():
-            if heading.casefold() == name.strip().casefold():
+            if _key(heading) == _key(name):
                 return values
-        if name.strip().casefold() == "sample_id":
+        if _key(name) in (_key("sample_id"), _key(self.metadata.get("id_heading") or "sample_id")):
             return np.array(self.ids, dtype=object)
         known = ", ".join(self.columns) or "none besides the bands"
         raise InputError(f"{self.source} has no column {name!r}. Its columns are: {known}.")
+
+    def labels(self, name: str) -> NDArray[Any]:
+        """A column as text, with "" for a gap: the number 3 becomes "3"."""
+        values = self.column(name)
+        if values.dtype == object:
+            return values
+        texts = ("" if np.isnan(value) else repr(value) for value in values.tolist())
+        return np.array([text.removesuffix(".0") for text in texts], dtype=object)
+
+    def numbers(self, name: str) -> Floats:
+        """A column as numbers, with NaN for a gap."""
+        values = self.column(name)
+        if values.dtype != object:
+            return values
+        for sample, text in zip(self.ids, values, strict=True):
+            if text and not _NUMBER.fullmatch(text):
+                raise InputError(
+                    f"{self.source}: {name} is {text!r} for sample {sample}, where a number "
+                    "belongs. Correct that cell, or empty it."
+                )
+        return np.array([text.replace(",", ".") or "nan" for text in values], dtype=float)
+
+    def target(self, name: str) -> NDArray[Any]:
+        """A column to predict. A few cells such as "<0.5" do not make numbers into classes."""
+        values = self.column(name)
+        if values.dtype != object:
+            return values
+        distinct = set(values) - {""}
+        numeric = [text for text in distinct if _MEASURED.fullmatch(text)]
+        return self.numbers(name) if len(numeric) > max(4, len(distinct) / 2) else values
 
     def take(self, rows: NDArray[Any]) -> Self:
         """The spectra chosen by indices or by a mask."""
@@ -64,3 +99,7 @@ class Spectra:
             ids=[self.ids[row] for row in np.arange(len(self))[rows]],
             columns={name: values[rows] for name, values in self.columns.items()},
         )
+
+
+def _key(heading: str) -> str:
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", heading).casefold())

@@ -35,3 +35,18 @@ def ascending(axis: Floats, values: NDArray[Any]) -> tuple[Floats, NDArray[Any]]
     if (twice := np.flatnonzero(np.diff(axis[order]) == 0)).size:
         raise ValueError(f"the band at {axis[order][twice[0]]:g} appears twice")
     return axis[order], values[..., order]
+
+
+def likely_unit(axis: Floats) -> AxisUnit:
+    """The unit of an axis that names none.
+
+    Instruments that work in nm stop short of 3,400. A Fourier-transform instrument spaces its
+    bands by its helium-neon laser's 15,800 cm-1 over a power of two.
+    """
+    if axis[-1] > 3400:
+        return "cm-1"
+    steps = np.diff(axis)
+    if len(steps) < 4 or np.ptp(steps) > 0.02 * steps.mean():
+        return "nm"
+    octaves = np.log2(15_800 / steps.mean())
+    return "cm-1" if abs(octaves - round(octaves)) < 0.002 else "nm"

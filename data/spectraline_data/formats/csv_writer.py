@@ -8,6 +8,9 @@ from typing import Any, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
+from spectraline_data.formats.axes import likely_unit
+from spectraline_schemas.spectra import Spectra
+
 type Column = Sequence[Any] | NDArray[Any]
 
 # A spreadsheet set to semicolons or tabs starts a new cell after one of those, quoted or not.
@@ -29,6 +32,21 @@ def write_csv(stream: TextIO, columns: Mapping[str, Column], *, header: bool = T
     for start in range(0, max(map(len, columns.values()), default=0), step):
         cells = [_cells(column[start : start + step]) for column in columns.values()]
         writer.writerows(zip(*cells, strict=True))
+
+
+def wide_columns(spectra: Spectra) -> dict[str, Column]:
+    """One row a spectrum: its id, its other columns, then a column for each band.
+
+    The quantity and the unit get a column each where a reader could not tell them otherwise.
+    """
+    stated: dict[str, Column] = {}
+    if spectra.quantity:
+        stated["quantity"] = [spectra.quantity] * len(spectra)
+    if spectra.unit != likely_unit(spectra.axis):
+        stated["axis_unit"] = [spectra.unit] * len(spectra)
+    headings = (repr(position).removesuffix(".0") for position in spectra.axis.round(9).tolist())
+    bands = dict(zip(headings, spectra.values.T, strict=True))
+    return {"sample_id": spectra.ids, **spectra.columns, **stated, **bands}
 
 
 def guard(text: str) -> str:

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spectraline_data.formats.axes import ascending, in_known_unit
+from spectraline_data.formats.assemble import assemble, sample_name
+from spectraline_data.formats.axes import ascending, in_known_unit, likely_unit
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.limits import MAX_BANDS
-from spectraline_schemas.spectra import AxisUnit, Floats
+from spectraline_schemas.spectra import AxisUnit, Floats, Spectra
 
 MAX_HEADER_BYTES = 16 << 20
 DATA_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
@@ -124,7 +125,34 @@ def _map(header_path: Path, data_path: Path, header: dict[str, str]) -> Cube:
             raise ValueError(f"it lists {len(listed)} wavelengths for {values.shape[2]} bands")
         axis, stated = in_known_unit(np.array(listed, float), header.get("wavelength units", ""))
         axis, values = ascending(axis, values)
-        unit = stated or "nm"
+        unit = stated or likely_unit(axis)
     scale = float(header.get("reflectance scale factor") or 1)
     ignored = float(text) if (text := header.get("data ignore value")) else None
     return Cube(header_path, data_path, header, values, axis, unit, scale or 1, ignored)
+
+
+def read(path: Path) -> Spectra:
+    """Every pixel, line by line, or every spectrum of a library."""
+    cube = open_cube(path)
+    if cube.axis is None:
+        raise ValueError("its header lists no wavelengths; add `wavelength = {...}` to it")
+    lines, samples, bands = cube.values.shape
+    values = np.array(cube.values, np.result_type(cube.values.dtype, np.float32), order="C")
+    if cube.ignored is not None:
+        values[values == cube.ignored] = np.nan
+    values /= cube.scale
+    ids = [name.strip() for name in cube.header.get("spectra names", "").split(",")]
+    if len(ids) != lines * samples or not all(ids):
+        name = sample_name(path)
+        ids = [f"{name}_{line}_{sample}" for line in range(lines) for sample in range(samples)]
+    _, stated = in_known_unit(cube.axis, cube.header.get("wavelength units", ""))
+    return assemble(
+        path,
+        cube.axis,
+        values.reshape(-1, bands),
+        x_label=stated or "",
+        y_label="reflectance" if "reflectance scale factor" in cube.header else "",
+        ids=ids,
+        lines=lines,
+        samples=samples,
+    )

@@ -1,0 +1,113 @@
+"""Which of a table's headings are band positions."""
+
+import functools
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spectraline_data.formats.axes import in_known_unit
+from spectraline_data.formats.cells import Cell, DecimalMark, folded, number, text
+
+NEAREST, FARTHEST = 100, 60_000
+"""The positions, in nm or cm-1, between which a heading can be a band."""
+
+_UNIT = re.compile(r"(?<![a-z])(nm|[uμ]m|cm[ ^._]{0,2}[-−]?1|1/cm)(?![a-z\d])|^nm|^x(?![a-z])")
+_BAND_WORDS = re.compile(
+    r"[artw]?|w[lnv]|wave\w*|lambda|λ|band|abs\w*|refl\w*|trans\w*|spc|spectr\w*|[nm]ir"
+)
+_HEADING = re.compile(r"(\D*?)((?:^-)?\d+(?:[ '.,_]\d+)*(?:e[+-]?\d+)?)(\D*)")
+_PUNCTUATION = re.compile(r"[\s_.:()\[\]-]")
+_MAX_STRAYS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Bands:
+    """The headings that are bands."""
+
+    places: NDArray[np.intp]
+    positions: NDArray[np.float64]
+    """In the unit that `label` names, if it names one."""
+    label: str
+    """One of the headings."""
+    strays: list[int]
+    """Places of numeric headings that stand apart from the bands, as a lab column `2024` does."""
+    even: bool
+
+
+@functools.lru_cache(maxsize=16)  # Files from one instrument repeat their axis.
+def find_bands(headings: tuple[Cell, ...], mark: DecimalMark, caption: str) -> Bands | None:
+    """The largest family of headings that differ only in a position, if they form an axis.
+
+    `caption` is what the table calls them, such as "wavelength (µm)".
+    """
+    parsed = {
+        place: band for place, heading in enumerate(headings) if (band := _parse(heading, mark))
+    }
+    if len(parsed) < 2:
+        return None
+    [(family, size)] = Counter(band[0] for band in parsed.values()).most_common(1)
+    places = np.array([place for place, band in parsed.items() if band[0] == family])
+    positions = np.array([parsed[place][1] for place in places])
+    with_unit = np.array([parsed[place][2] for place in places])
+    label = text(headings[places[size // 2]])
+
+    scaled, unit = in_known_unit(positions, f"{caption} {label}")
+    plausible = ((scaled >= NEAREST) | (unit == "cm-1")) & (scaled <= FARTHEST)
+    # Numbers that run on from below any wavelength count channels or samples.
+    runs_on = (plausible[1:] != plausible[:-1]) & (np.abs(np.diff(positions)) <= 10)
+    if plausible.sum() < (3 if family else 2) or runs_on.any():
+        return None
+    places, positions, with_unit = places[plausible], positions[plausible], with_unit[plausible]
+
+    keep = _main_run(headings, places, positions, with_unit) | with_unit
+    places, positions, strays = places[keep], positions[keep], places[~keep].tolist()
+    gaps = np.diff(np.sort(positions))
+    even = len(gaps) > 2 and 0 < gaps[len(gaps) // 2] / 2 < gaps.min() > gaps.max() / 3
+    steps = np.diff(positions)
+    if not even and max(np.mean(steps > 0), np.mean(steps < 0)) < (0.9 if size > 30 else 0.75):
+        return None
+    return Bands(places, positions, label, strays, even)
+
+
+def _parse(heading: Cell, mark: DecimalMark) -> tuple[str, float, bool] | None:
+    """A heading's words, its position, and whether it is marked as a band by a unit or an X."""
+    words, units = "", 0
+    if isinstance(heading, str) and not heading.replace(".", "", 1).isdecimal():
+        bare, units = _UNIT.subn("", folded(heading))
+        if not (match := _HEADING.fullmatch(bare)):
+            return None
+        words, heading = _PUNCTUATION.sub("", match[1] + match[3]), match[2].replace("_", ".")
+        if not units and not _BAND_WORDS.fullmatch(words):
+            return None
+    # Headings are often text, which keeps its decimal point when the values take a comma.
+    readings = (
+        [number(heading, "."), number(heading, ",")] if mark == "," else [number(heading, ".")]
+    )
+    if not (known := [reading for reading in readings if reading is not None]):
+        return None
+    return words, next((p for p in known if NEAREST <= p <= FARTHEST), known[-1]), units > 0
+
+
+def _main_run(
+    headings: tuple[Cell, ...],
+    places: NDArray[np.intp],
+    positions: NDArray[np.float64],
+    with_unit: NDArray[np.bool_],
+) -> NDArray[np.bool_]:
+    """All but the few headings at either end that lie beyond a break in the axis."""
+    steps = np.diff(positions)
+    breaks = steps * np.sign(np.median(steps)) <= 0
+    breaks |= with_unit[1:] != with_unit[:-1]
+    for joint in np.flatnonzero(np.diff(places) > 1):
+        breaks[joint] |= any(map(text, headings[places[joint] + 1 : places[joint + 1]]))
+    if len(steps) > 4:
+        breaks |= np.abs(steps) > 8 * np.sort(np.abs(steps))[len(steps) * 3 // 4]
+    runs = np.concatenate([[0], np.cumsum(breaks)])
+    lengths = np.bincount(runs)
+    long = np.flatnonzero(lengths > min(_MAX_STRAYS, lengths.max() // 2))
+    keep: NDArray[np.bool_] = (runs >= long[0]) & (runs <= long[-1])
+    shuffled = breaks[keep[1:] & keep[:-1]].sum() > len(steps) / 5
+    return keep | (shuffled or keep.sum() < 3 or (~keep).sum() > 2 * _MAX_STRAYS)

@@ -1,0 +1,92 @@
+"""The columns of a table that are not bands: ids, groups and lab values."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spectraline_data.formats.cells import (
+    Cell,
+    DecimalMark,
+    folded,
+    one_spelling,
+    text,
+    typed_column,
+)
+
+ID_HEADINGS = (
+    *("sampleid", "id", "samplename", "sampleno", "samplenr", "samplenumber", "samplecode"),
+    *("sample", "samples", "name", "filename", "file", "probe", "muestra", "échantillon"),
+)
+"""In order of preference, without case, spaces or punctuation."""
+
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|avg|median|min|max|sd|st\.?d\w*):?")
+_UNNAMED = re.compile(r"(unnamed: \d+|__index_level_\d+__)?")
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """What a table says of its samples."""
+
+    ids: list[str] | None
+    id_heading: str
+    columns: dict[str, NDArray[Any]]
+    notes: list[str]
+
+
+def id_rank(heading: Cell) -> int | None:
+    """0 for the surest heading of an id column, more for others, None for any other heading."""
+    key = re.sub(r"[\W_]", "", folded(heading))
+    return ID_HEADINGS.index(key) if key in ID_HEADINGS else None
+
+
+def count_samples(rows: Sequence[Sequence[Cell]]) -> int:
+    """How many rows there are above any totals and means at the foot of the table."""
+    count = len(rows)
+    while count > 1 and _SUMMARY.fullmatch(next(filter(None, map(folded, rows[count - 1])), "")):
+        count -= 1
+    return count
+
+
+def read_labels(
+    headings: Sequence[Cell], rows: Sequence[Sequence[Cell]], mark: DecimalMark
+) -> Labels:
+    """Find the ids, and type the other columns. Without a heading to go by, ids come first."""
+    names = [
+        "" if _UNNAMED.fullmatch(folded(heading)) else " ".join(text(heading).split())
+        for heading in headings
+    ]
+    table = [
+        (name, cells)
+        for name, cells in zip(names, zip(*rows, strict=True), strict=True)
+        if name or any(map(text, cells))
+    ]
+    ids, id_heading, notes = None, "", []
+    ranks = [(rank, i) for i, (name, _) in enumerate(table) if (rank := id_rank(name)) is not None]
+    if ranks:
+        id_heading, cells = table.pop(min(ranks)[1])
+        ids = list(map(text, cells))
+    elif table:
+        name, cells = table[0]
+        distinct = len(set(cells)) == len(cells)
+        if not name or (distinct and typed_column(cells, mark).dtype == object):
+            ids = list(map(text, cells))
+
+    table = list(dict.fromkeys((name, cells) for name, cells in table if name))
+    uses = Counter(folded(name) for name, _ in table)
+    seen: Counter[str] = Counter()
+    columns = {}
+    for name, cells in table:
+        column = typed_column(cells, mark)
+        if column.dtype == object and (changes := one_spelling(column)):
+            column = np.array([changes.get(label, label) for label in column], object)
+            read_as = ", ".join(f"{rare!r} as {usual!r}" for rare, usual in changes.items())
+            notes.append(f"Column {name!r}: read {read_as}.")
+        # Neither of two columns with one heading answers to it, so neither is used by mistake.
+        seen[key := folded(name)] += 1
+        columns[f"{name} ({seen[key]})" if uses[key] > 1 else name] = column
+    return Labels(ids, id_heading, columns, notes)

@@ -1,0 +1,98 @@
+"""Galactic SPC, in the new format of either byte order and in the old one."""
+
+import math
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from spectraline_data.formats.assemble import assemble, check_bands
+from spectraline_schemas.spectra import Floats, Spectra
+
+SHORT_VALUES, SEVERAL, OWN_AXES, LISTED_AXIS = 0x01, 0x04, 0x40, 0x80
+BIG_ENDIAN, OLD = 0x4C, 0x4D
+FLOATS = -128
+"""The exponent that marks values as float32, not fixed-point."""
+SUBHEADER_BYTES = 32
+
+X_LABELS = {0: "", 1: "cm-1", 2: "um", 3: "nm", 13: "cm-1"}
+Y_LABELS = {
+    2: "absorbance",
+    3: "kubelka-munk",
+    4: "counts",
+    10: "absorbance",
+    128: "transmittance",
+    129: "reflectance",
+}
+
+
+@dataclass
+class _Cursor:
+    data: bytes
+    order: str
+    offset: int
+
+    def take(self, dtype: str, count: int) -> np.ndarray:
+        start, self.offset = self.offset, self.offset + count * np.dtype(dtype).itemsize
+        if self.offset > len(self.data):
+            raise EOFError
+        return np.frombuffer(self.data, self.order + dtype, count, start)
+
+
+def read(path: Path) -> Spectra | dict[str, Spectra]:
+    data = path.read_bytes()
+    flags, version = data[:2]
+    order = ">" if version == BIG_ENDIAN else "<"
+    if version == OLD:
+        exponent, points, first, last, x_type, y_type = struct.unpack_from("<2xh3f2B", data)
+        points, log, cursor = check_bands(int(points)), 0, _Cursor(data, order, 224)
+        size = SUBHEADER_BYTES + points * (2 if flags & SHORT_VALUES else 4)
+        count = math.ceil((len(data) - cursor.offset) / size)
+    else:
+        fields = struct.unpack_from(order + "3xbI2dI2B218xI", data)
+        exponent, points, first, last, count, x_type, y_type, log = fields
+        cursor = _Cursor(data, order, 512)
+    if x_type not in X_LABELS:
+        raise ValueError(f"its axis is of type {x_type}; only wavelengths and wavenumbers are read")
+    if not flags & OWN_AXES:
+        listed = flags & LISTED_AXIS
+        points = check_bands(points)
+        axis = cursor.take("f4", points) if listed else np.linspace(first, last, points)
+
+    axes, rows = [], []
+    for _ in range(count if flags & SEVERAL else 1):
+        subheader = cursor.take("u1", SUBHEADER_BYTES)
+        own_exponent, own_points = struct.unpack_from(order + "xb14xI", subheader.tobytes())
+        if flags & OWN_AXES:
+            axis = cursor.take("f4", check_bands(own_points))
+        scale = own_exponent if flags & SEVERAL and exponent != FLOATS else exponent
+        axes.append(axis)
+        rows.append(_values(cursor, len(axis), scale, bool(flags & SHORT_VALUES), version == OLD))
+    if log and (
+        log + 4 > len(data) or log + struct.unpack_from(order + "I", data, log)[0] > len(data) + 1
+    ):
+        raise EOFError
+
+    def spectra(axis: Floats, values: list[Floats]) -> Spectra:
+        return assemble(
+            path, axis, values, x_label=X_LABELS[x_type], y_label=Y_LABELS.get(y_type, "")
+        )
+
+    if not rows:
+        raise ValueError("it holds no spectra")
+    if all(np.array_equal(axis, axes[0]) for axis in axes[1:]):
+        return spectra(axes[0], rows)
+    return {str(n + 1): spectra(axes[n], [row]) for n, row in enumerate(rows)}
+
+
+def _values(cursor: _Cursor, count: int, exponent: int, short: bool, old: bool) -> Floats:
+    """Fixed-point values are fractions of 2 ** exponent."""
+    if exponent == FLOATS:
+        return cursor.take("f4", count)
+    if short:
+        return cursor.take("i2", count) * 2.0 ** (exponent - 16)
+    if old:  # The high half of each value comes first.
+        halves = cursor.take("u2", 2 * count).reshape(count, 2)
+        return halves[:, ::-1].copy().view("<i4").ravel() * 2.0 ** (exponent - 32)
+    return cursor.take("i4", count) * 2.0 ** (exponent - 32)

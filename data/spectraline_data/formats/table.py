@@ -1,0 +1,239 @@
+"""Spectra from a grid of cells, whether a text file or a worksheet held it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice, zip_longest
+from operator import itemgetter
+from pathlib import Path
+from typing import Any, TypeAliasType, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spectraline_data.formats.assemble import assemble, sample_name
+from spectraline_data.formats.cells import (
+    Cell,
+    DecimalMark,
+    decimal_mark,
+    folded,
+    is_gap,
+    number,
+    text,
+)
+from spectraline_data.formats.headings import Bands
+from spectraline_data.formats.labels import count_samples, id_rank, read_labels
+from spectraline_data.formats.layout import (
+    AXIS_HEADING,
+    HEAD_ROWS,
+    Row,
+    bands_in,
+    caption,
+    filled,
+    find_layout,
+)
+from spectraline_schemas.spectra import AxisUnit, Floats, Quantity, Spectra
+
+
+@dataclass(frozen=True, eq=False)
+class Header:
+    """The headings of a table that has one spectrum a row."""
+
+    cells: Row
+    bands: Bands
+    mark: DecimalMark
+
+    @property
+    def label_places(self) -> list[int]:
+        """Where the columns are that are not bands."""
+        return sorted(set(range(len(self.cells))).difference(self.bands.places.tolist()))
+
+
+def table_mark(head: Sequence[Row], usual: DecimalMark) -> DecimalMark:
+    """The decimal mark of a table's values, or `usual` if they do not show it."""
+    rows = [row for row in head if filled(row) > 1][1:]
+    sample = (row[:: 1 + len(row) // 20] for row in rows[:: 1 + len(rows) // 12])
+    return decimal_mark(chain(*sample)) or decimal_mark(islice(chain(*rows), 20_000)) or usual
+
+
+def read_table(path: Path, rows: Iterable[Row], usual_mark: DecimalMark = None) -> Spectra:
+    """Read spectra in rows or in columns, below any title and above any totals."""
+    rest = iter(rows)
+    head = list(islice(rest, HEAD_ROWS))
+    mark = table_mark(head, usual_mark)
+    layout = find_layout(head, mark)
+    if not layout.across:
+        return _read_columns(path, [*head, *rest], layout.index, mark)
+    header = Header(head[layout.index], layout.bands, mark)
+    body = enumerate(chain(head[layout.index + 1 :], rest), layout.index + 2)
+    return _read_body(path, header, body, "row")
+
+
+def _read_columns(path: Path, rows: list[Row], index: int, mark: DecimalMark) -> Spectra:
+    columns = list(zip_longest(*rows, fillvalue=""))
+    if not (bands := bands_in(columns[index], mark)):
+        raise ValueError(
+            f"the wavelengths in column {index + 1} repeat or change direction; "
+            "give each spectrum a column or a row of its own"
+        )
+    width = max(len(rows[place]) for place in bands.places[:3])
+    for place in bands.places:
+        if len(rows[place]) < width - 1 or len(rows[place]) < 2 or filled(rows[place][width:]):
+            raise ValueError(_ragged(f"row {place + 1}", len(rows[place]), width))
+
+    # Rows above the bands hold ids and lab values, unless they are titles, which fill few cells.
+    spectra = [i for i in range(index + 1, width) if any(map(text, _pick(columns[i], bands)))]
+    headings = list(columns[index])
+    above = [p for p in range(bands.places[0]) if any(text(columns[i][p]) for i in spectra)]
+    named = [p for p in above if not headings[p] or AXIS_HEADING.search(folded(headings[p]))]
+    if not any(id_rank(headings[p]) is not None for p in above) and (named or above):
+        headings[(named or above)[0]] = "sample_id"
+    corner = caption(columns[index])
+    for place in Header(headings, bands, mark).label_places:
+        if sum(text(columns[i][place]) != "" for i in spectra) < min(2, len(spectra)):
+            headings[place] = ""
+            for i in spectra:
+                columns[i] = (*columns[i][:place], "", *columns[i][place + 1 :])
+    body = ((i + 1, columns[i]) for i in spectra)
+    return _read_body(path, Header(headings, bands, mark), body, "column", corner)
+
+
+def _read_body(
+    path: Path, header: Header, body: Iterator[tuple[int, Row]], noun: str, corner: str = ""
+) -> Spectra:
+    width, places = len(header.cells), header.label_places
+    first, last = header.bands.places[[0, -1]]
+    labels, values, notes = [], [], []
+    for line, row in body:
+        if len(row) != width:
+            if any(map(text, row[width:])) or (len(row) <= last and any(map(text, row[first:]))):
+                raise ValueError(_ragged(f"{noun} {line}", len(row), width))
+            row = [*row[:width], *[""] * (width - len(row))]
+        cells, own = _pick(row, header.bands), [row[place] for place in places]
+        if not any(map(text, cells)) and sum(text(cell) != "" for cell in own) < 2:
+            if words := "".join(map(text, own)).strip("`"):
+                notes.append(f"Left out {noun} {line} ({words[:60]!r}), which has no spectrum.")
+            continue
+        if row == header.cells or (not values and _are_units(cells)):
+            continue
+        labels.append(own)
+        values.append(_floats(cells, header, f"{noun} {line}"))
+    if not values:
+        raise ValueError("it has headings but no spectra")
+    return finish_table(path, header, labels, np.array(values), notes, corner, noun == "column")
+
+
+def finish_table(
+    path: Path,
+    header: Header,
+    label_rows: Sequence[Row],
+    values: Floats,
+    notes: Sequence[str] = (),
+    corner: str = "",
+    transposed: bool = False,
+) -> Spectra:
+    """Spectra from a table's band values and the rows of its other cells."""
+    bands, places, notes = header.bands, header.label_places, list(notes)
+    if (count := count_samples(label_rows)) < len(values):
+        notes.append(f"Left out the totals or means after sample {count:,}.")
+        label_rows, values = label_rows[:count], values[:count]
+    headings = [header.cells[place] for place in places]
+    if transposed:
+        label_rows, values = _without_repeated_axes(label_rows, values, bands)
+    for stray in bands.strays:
+        _check_stray(
+            header.cells[stray], [row[places.index(stray)] for row in label_rows], values, header
+        )
+    labels = read_labels(headings, label_rows, header.mark)
+    corner = corner or caption(header.cells)
+    ids, y_label = labels.ids, f"{corner} {bands.label}"
+    if transposed and len(values) == 1:  # Its heading names the quantity, and the file the sample.
+        y_label = " ".join([y_label, *(ids or [])])
+        ids = None if labels.id_heading == "sample_id" and corner else ids
+    if ids:
+        ids = [name or f"{sample_name(path)}_{n}" for n, name in enumerate(ids, 1)]
+    quantity = _stated(labels.columns, "quantity", Quantity)
+    spectra = assemble(
+        path,
+        bands.positions,
+        values,
+        x_label=_stated(labels.columns, "axis_unit", AxisUnit) or f"{corner} {bands.label}",
+        y_label=y_label,
+        ids=ids,
+        columns=labels.columns,
+        id_heading=labels.id_heading,
+        notes=[f"{path}: {note}" for note in notes + labels.notes],
+        # The patches that `extract` cuts from one object belong together.
+        group="group" if {"group", "cube", "object"} <= labels.columns.keys() else None,
+    )
+    return replace(spectra, quantity=quantity) if quantity else spectra
+
+
+def _stated(columns: dict[str, NDArray[Any]], heading: str, choices: TypeAliasType) -> Any:
+    """Take out a column such as `quantity`, if it gives one of `choices` for the whole table."""
+    found = set(columns.get(heading, ()))
+    if not found or not found <= set(get_args(choices.__value__)):
+        return None
+    if len(found) > 1:
+        raise ValueError(f"it mixes {' and '.join(sorted(found))}; save each in its own file")
+    return columns.pop(heading)[0]
+
+
+def _pick(row: Row, bands: Bands) -> Row:
+    first, last = bands.places[0], bands.places[-1]
+    if last - first + 1 == len(bands.places):
+        return row[first : last + 1]
+    picked: Row = itemgetter(*bands.places.tolist())(row)
+    return picked
+
+
+def _floats(cells: Row, header: Header, where: str) -> Floats:
+    try:
+        if header.mark != ",":
+            return np.array(cells, float)
+        if "." not in (joined := "\t".join(map(str, cells))):
+            return np.array(joined.replace(",", ".").split("\t"), float).reshape(len(cells))
+    except ValueError:
+        pass
+    values = np.full(len(cells), np.nan)
+    for i, cell in enumerate(cells):
+        if (value := number(cell, header.mark)) is not None:
+            values[i] = value
+        elif not is_gap(cell) and not folded(cell).lstrip("+-").startswith(("inf", "∞")):
+            raise ValueError(
+                f"{where} has {text(cell)[:40]!r} at band {header.bands.positions[i]:g}, "
+                "where a number belongs; correct or empty that cell"
+            )
+    return values
+
+
+def _are_units(cells: Row) -> bool:
+    """Whether these are the words, such as AU, of a second row of headings."""
+    return all(isinstance(c, str) and not is_gap(c) and number(c, ".") is None for c in cells)
+
+
+def _ragged(where: str, cells: int, width: int) -> str:
+    cause = "it is cut short" if cells < width else "a cell holds a separator and needs quotes"
+    return f"{where} has {cells:,} cells in place of {width:,}, so {cause}"
+
+
+def _without_repeated_axes(
+    label_rows: Sequence[Row], values: Floats, bands: Bands
+) -> tuple[Sequence[Row], Floats]:
+    """Some programs write the wavelengths again before each spectrum."""
+    keep = ~(np.abs(values / bands.positions - 1) < 1e-4).all(axis=1)
+    rows = [row for row, kept in zip(label_rows, keep, strict=True) if kept]
+    if any(folded(cell).startswith("wave") for row in rows for cell in row):
+        raise ValueError("it has several different columns of wavelengths; save each apart")
+    return rows, values[keep]
+
+
+def _check_stray(heading: Cell, cells: Row, values: Floats, header: Header) -> None:
+    """A numeric heading apart from the bands is a lab column if its values are unlike theirs."""
+    own = np.array([number(cell, header.mark or ".") for cell in cells], float)
+    low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+    margin = (high - low) / 2
+    if np.mean((own >= low - margin) & (own <= high + margin)) > 0.9:
+        raise ValueError(
+            f"the heading {text(heading)!r} stands apart from the other bands; give it a name if "
+            f"it is a lab value or an id, or its unit ({text(heading)} nm) if it is a band"
+        )
