@@ -1,0 +1,146 @@
+"""A model that was trained on mean spectra, applied to single pixels."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spectraline_models.runtime.adapter import Adapter
+from spectraline_models.runtime.model import Model
+from spectraline_models.runtime.operations import Operation
+from spectraline_models.runtime.predictions import Labels, Numeric
+from spectraline_models.runtime.reduction import reduce_model
+from spectraline_schemas.manifest import SPECTRUM, ClassTarget
+from spectraline_schemas.spectra import Floats
+
+N_LEVELS = 8
+PAIRS_PER_LEVEL = 64
+SIGMAS = 5
+"""How far above its median a pixel's noise may be."""
+LIGHTING = 0.1
+"""The spread of shade and of sheen over a curved surface, as a share of the mean spectrum."""
+
+
+class PixelResults(NamedTuple):
+    values: Floats
+    """A column for each target: its value, or its class's position. NaN for an invalid row."""
+    gates: Floats
+    """T² and Q, as multiples of their limits for mean spectra."""
+
+
+class PixelModel:
+    def __init__(self, model: Model, adapt: Adapter) -> None:
+        model = forgive_lighting(model)
+        self._model, self._adapt, self._reduction = model, adapt, reduce_model(model)
+        self.is_cheap = self._reduction is not None and not any(
+            step.operation.name in ("kernel", "neighbours", "trees") for step in model.steps
+        )
+        """Whether a pixel takes less time to predict than to fetch."""
+
+    def run(self, blocks: Iterable[NDArray[np.float32]]) -> PixelResults:
+        """Predict the rows of all blocks. Each should be small enough for the processor's cache."""
+        if reduction := self._reduction:
+            rows = np.concatenate([reduction.coordinates(self._adapt(block)) for block in blocks])
+            arrays = reduction.model.run_all(rows, lambda part: part @ reduction.turn)
+        else:
+            parts = [self._model.run_all(np.ascontiguousarray(b), self._adapt) for b in blocks]
+            arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        manifest = self._model.manifest
+        columns = [
+            np.where(np.isfinite(scores).all(axis=1), scores.argmax(axis=1), np.nan)
+            if isinstance(target, ClassTarget)
+            else scores[:, 0]
+            for target, scores in ((target, arrays[target.output]) for target in manifest.targets)
+        ]
+        none = np.zeros((len(columns[0]), 2), np.float32)
+        gates = reduce(np.maximum, (arrays[name] for name in manifest.gates), none)
+        return PixelResults(np.stack(columns, dtype=np.float32).T, gates)
+
+
+@dataclass(frozen=True, eq=False)
+class PixelLimits:
+    """Gate limits, widened by what a camera's noise adds at each level of light.
+
+    T² and Q are squared lengths. So a pixel whose noiseless spectrum passes a gate has a length of
+    at most 1, in limits, plus the length of its noise.
+    """
+
+    levels: Floats
+    limits: Floats
+    """Of T² and Q at each level, shape (2, n_levels)."""
+
+    @classmethod
+    def from_neighbours(
+        cls,
+        model: PixelModel,
+        left: NDArray[np.float32],
+        right: NDArray[np.float32],
+        levels: Floats,
+    ) -> Self:
+        """Measure the noise from pairs of nearby pixels, and the level of light at each pair."""
+        a, b, middle = (model.run([X]).gates for X in (left, right, (left + right) / 2))
+        # For a quadratic form g, g(m + d) + g(m − d) − 2g(m) = 2g(d): the noise of one pixel.
+        with np.errstate(invalid="ignore"):
+            noise = np.sqrt((a + b - 2 * middle).clip(0))
+        usable = np.isfinite(noise).all(axis=1)
+        if not usable.any():
+            return cls.unwidened()
+        noise, levels = noise[usable], levels[usable]
+        n_levels = np.clip(len(levels) // PAIRS_PER_LEVEL, 1, N_LEVELS)
+        groups = np.array_split(np.argsort(levels), n_levels)
+        medians = np.array([np.median(noise[group], axis=0) for group in groups])
+        ratios = [noise[g] / np.maximum(m, 1e-9) for g, m in zip(groups, medians, strict=True)]
+        # Quartiles and a cap, since some pairs lie on the very things that gates are to find.
+        sd = (np.quantile(np.concatenate(ratios), 0.75, axis=0) - 1).clip(0, 0.6) / 0.674
+        medians = np.minimum(medians, 3 * np.median(noise, axis=0))
+        centres = np.array([np.median(levels[group]) for group in groups])
+        return cls(centres, ((1 + medians * (1 + SIGMAS * sd)) ** 2).T)
+
+    @classmethod
+    def unwidened(cls) -> Self:
+        return cls(np.zeros(1), np.ones((2, 1)))
+
+    def exceeded(self, gates: Floats, levels: Floats) -> NDArray[np.bool_]:
+        """Which pixels are outliers."""
+        lowest = self.limits.min(axis=1).tolist()
+        outliers: NDArray[np.bool_] = (gates[:, 0] > lowest[0]) | (gates[:, 1] > lowest[1])
+        limits = [np.interp(levels[outliers], self.levels, row) for row in self.limits]
+        outliers[outliers] = (gates[outliers] > np.transpose(limits)).any(axis=1)
+        return outliers
+
+
+def forgive_lighting(model: Model) -> Model:
+    """Let the gates expect shade and sheen, where the model's predictions do not feel them.
+
+    Shade scales a spectrum and sheen lifts it. Each joins the gate's covariance as one more
+    source of variation.
+    """
+    steps = list(model.steps)
+    for index, step in enumerate(steps):
+        if step.operation.name != "gate" or step.inputs != (SPECTRUM,):
+            continue
+        arrays = dict(step.operation.arrays)
+        mean, variances = arrays["mean"], arrays["variances"]
+        changes = [LIGHTING * mean, np.full_like(mean, LIGHTING * abs(mean).mean())]
+        harmless = [change for change in changes if _same(model, mean, mean - 2 * change)]
+        if harmless:
+            sources = np.column_stack([arrays["loadings"] * np.sqrt(variances), *harmless])
+            arrays["loadings"], spreads, _ = np.linalg.svd(sources, full_matrices=False)
+            arrays["variances"] = np.maximum(spreads**2, variances.min())
+            steps[index] = step._replace(operation=Operation("gate", arrays))
+    return model.derive("for pixels", steps=steps)
+
+
+def _same(model: Model, first: Floats, second: Floats) -> bool:
+    """Whether two spectra get the same classes, and values within each other's intervals."""
+    for target in model.judge(model.run_all(np.stack([first, second]))).targets.values():
+        match target:
+            case Labels(label, _) if label[0] != label[1]:
+                return False
+            case Numeric(value, _, high):
+                if not np.isclose(*value, rtol=1e-4, atol=high[0] - value[0]):
+                    return False
+    return True
