@@ -20,8 +20,16 @@ N_LEVELS = 8
 PAIRS_PER_LEVEL = 64
 SIGMAS = 5
 """How far above its median a pixel's noise may be."""
-LIGHTING = 0.1
+LIGHTING = 0.07
 """The spread of shade and of sheen over a curved surface, as a share of the mean spectrum."""
+
+
+class Neighbours(NamedTuple):
+    """The spectra of pairs of nearby pixels, and the level of light at each pair."""
+
+    left: NDArray[np.float32]
+    right: NDArray[np.float32]
+    levels: Floats
 
 
 class PixelResults(NamedTuple):
@@ -32,13 +40,18 @@ class PixelResults(NamedTuple):
 
 
 class PixelModel:
-    def __init__(self, model: Model, adapt: Adapter) -> None:
-        model = forgive_lighting(model)
+    """A model whose gates expect a camera's noise, as these neighbouring pixels show it."""
+
+    def __init__(self, model: Model, adapt: Adapter, neighbours: Neighbours) -> None:
+        with np.errstate(invalid="ignore"):
+            noise = (adapt(neighbours.left) - adapt(neighbours.right)) / np.sqrt(2)
+        model = _with_pixel_gates(model, noise[np.isfinite(noise).all(axis=1)])
         self._model, self._adapt, self._reduction = model, adapt, reduce_model(model)
         self.is_cheap = self._reduction is not None and not any(
             step.operation.name in ("kernel", "neighbours", "trees") for step in model.steps
         )
         """Whether a pixel takes less time to predict than to fetch."""
+        self.limits = PixelLimits.measure(self, neighbours)
 
     def run(self, blocks: Iterable[NDArray[np.float32]]) -> PixelResults:
         """Predict the rows of all blocks. Each should be small enough for the processor's cache."""
@@ -73,21 +86,15 @@ class PixelLimits:
     """Of T² and Q at each level, shape (2, n_levels)."""
 
     @classmethod
-    def from_neighbours(
-        cls,
-        model: PixelModel,
-        left: NDArray[np.float32],
-        right: NDArray[np.float32],
-        levels: Floats,
-    ) -> Self:
-        """Measure the noise from pairs of nearby pixels, and the level of light at each pair."""
+    def measure(cls, model: PixelModel, neighbours: Neighbours) -> Self:
+        left, right, levels = neighbours
         a, b, middle = (model.run([X]).gates for X in (left, right, (left + right) / 2))
         # For a quadratic form g, g(m + d) + g(m − d) − 2g(m) = 2g(d): the noise of one pixel.
         with np.errstate(invalid="ignore"):
             noise = np.sqrt((a + b - 2 * middle).clip(0))
         usable = np.isfinite(noise).all(axis=1)
         if not usable.any():
-            return cls.unwidened()
+            return cls(np.zeros(1), np.ones((2, 1)))
         noise, levels = noise[usable], levels[usable]
         n_levels = np.clip(len(levels) // PAIRS_PER_LEVEL, 1, N_LEVELS)
         groups = np.array_split(np.argsort(levels), n_levels)
@@ -99,10 +106,6 @@ class PixelLimits:
         centres = np.array([np.median(levels[group]) for group in groups])
         return cls(centres, ((1 + medians * (1 + SIGMAS * sd)) ** 2).T)
 
-    @classmethod
-    def unwidened(cls) -> Self:
-        return cls(np.zeros(1), np.ones((2, 1)))
-
     def exceeded(self, gates: Floats, levels: Floats) -> NDArray[np.bool_]:
         """Which pixels are outliers."""
         lowest = self.limits.min(axis=1).tolist()
@@ -112,25 +115,31 @@ class PixelLimits:
         return outliers
 
 
-def forgive_lighting(model: Model) -> Model:
-    """Let the gates expect shade and sheen, where the model's predictions do not feel them.
+def _with_pixel_gates(model: Model, noise: Floats) -> Model:
+    """Add to each gate's covariance what varies from one pixel to the next.
 
-    Shade scales a spectrum and sheen lifts it. Each joins the gate's covariance as one more
-    source of variation.
+    That is noise, shade (which scales a spectrum) and sheen (which lifts it), but the last two
+    only if the predictions do not feel them. The tests of level and clipping are the masks' job.
     """
     steps = list(model.steps)
     for index, step in enumerate(steps):
         if step.operation.name != "gate" or step.inputs != (SPECTRUM,):
             continue
-        arrays = dict(step.operation.arrays)
+        arrays = step.operation.arrays
         mean, variances = arrays["mean"], arrays["variances"]
         changes = [LIGHTING * mean, np.full_like(mean, LIGHTING * abs(mean).mean())]
-        harmless = [change for change in changes if _same(model, mean, mean - 2 * change)]
-        if harmless:
-            sources = np.column_stack([arrays["loadings"] * np.sqrt(variances), *harmless])
-            arrays["loadings"], spreads, _ = np.linalg.svd(sources, full_matrices=False)
-            arrays["variances"] = np.maximum(spreads**2, variances.min())
-            steps[index] = step._replace(operation=Operation("gate", arrays))
+        harmless = [change for change in changes if _same(model, mean, mean - 3 * change)]
+        sources = np.column_stack([arrays["loadings"] * np.sqrt(variances), *harmless])
+        loadings, spreads, _ = np.linalg.svd(sources, full_matrices=False)
+        noise_sd = np.median(abs(noise @ loadings), axis=0) / 0.674 if len(noise) else 0
+        widened = {
+            "mean": mean,
+            "loadings": loadings,
+            "variances": np.maximum(spreads**2, variances.min()) + noise_sd**2,
+            "limits": np.array([*arrays["limits"][:2], len(mean)]),
+            "probes": np.zeros((len(mean), 1)),
+        }
+        steps[index] = step._replace(operation=Operation("gate", widened))
     return model.derive("for pixels", steps=steps)
 
 

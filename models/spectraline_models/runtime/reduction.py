@@ -17,7 +17,11 @@ from spectraline_models.runtime.steps import Step
 from spectraline_schemas.manifest import SPECTRUM
 from spectraline_schemas.spectra import Floats
 
-ALONG_BANDS = {"snv": {}, "msc": {"solver": 0, "baselines": 1}, "gate": {"mean": 0, "loadings": 0}}
+ALONG_BANDS = {
+    "snv": {},
+    "msc": {"solver": 0, "baselines": 1},
+    "gate": {"mean": 0, "loadings": 0, "probes": 0},
+}
 """For each operation that can be turned, its arrays' axes that run along the bands."""
 MAX_BANDS = 4096
 CANCELLATION = 1e-4
@@ -49,7 +53,10 @@ class Reduction:
 
 
 def reduce_model(model: Model) -> Reduction | None:
-    """None if the model needs whole spectra, as a kernel or a gate behind a filter does."""
+    """None if the model needs whole spectra, as a kernel or a gate behind a filter does.
+
+    A gate's test for clipped spectra has no equivalent in other coordinates, and is lost.
+    """
     n_bands = len(model.axis)
     if n_bands > MAX_BANDS:
         return None
@@ -73,9 +80,10 @@ def reduce_model(model: Model) -> Reduction | None:
         for step in steps
         for name, axis in turned.get(step.output, {}).items()
     ]
-    if sum(part.shape[1] for part in needed) > n_bands / 2 or whole & _outputs(model):
+    spanning = np.hstack([part[:, part.any(axis=0)] for part in needed])
+    if spanning.shape[1] > n_bands / 2 or whole & _outputs(model):
         return None
-    directions = np.linalg.qr(np.hstack(needed))[0]
+    directions = np.linalg.qr(spanning)[0]
     directions[:, 0] = abs(directions[:, 0])
     size = directions.shape[1] + 1
     mirror = np.eye(size)[0] - size**-0.5  # Householder's, from the first axis to the diagonal.

@@ -1,0 +1,172 @@
+"""Where a line-scan camera's frames come from."""
+
+import logging
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from queue import Empty
+from typing import NamedTuple, Protocol
+
+from spectraline_data.formats.envi import Cube, open_cube
+from spectraline_data.imaging.correction import Frames
+from spectraline_data.imaging.scan import is_reference, open_matching
+from spectraline_nodes.instrument.driver import Bench
+from spectraline_schemas import topics
+from spectraline_schemas.errors import InputError
+from spectraline_schemas.line.camera import Linescan
+
+MAX_FRAMES = 64
+"""Taken from a file at once."""
+WAIT_S = 0.25
+POLL_S = 0.02
+PATIENCE_S = 10
+"""How long a file may stay incomplete while later ones wait behind it."""
+
+log = logging.getLogger(__name__)
+
+
+class Capture(NamedTuple):
+    """Consecutive frames."""
+
+    frames: Frames
+    """Counts of shape (frames, samples, bands), bands ascending. They must not change later."""
+    first_frame: int
+    """The camera's own count. A jump shows that frames were lost."""
+    clock_ns: int
+    """`time.monotonic_ns()` when the last of them was taken."""
+    last: bool = False
+    """No frames follow on from these."""
+
+
+class Camera(Protocol):
+    def open(self) -> None: ...
+
+    def read(self) -> Capture | None:
+        """The frames that are ready, or None after a second at the most."""
+
+    def close(self) -> None: ...
+
+
+class CubeCamera:
+    """Plays a cube at the camera's rate or, without one, as fast as the line takes it."""
+
+    def __init__(self, path: Path, settings: Linescan, bench: Bench) -> None:
+        self._path, self._settings, self._bench = path, settings, bench
+        self._played = 0
+
+    def open(self) -> None:
+        self._frames = open_cube(self._path).values
+        self._start_ns: int | None = None
+
+    def read(self) -> Capture | None:
+        rate, first, n_lines = self._settings.frames_per_s, self._played, len(self._frames)
+        if first >= n_lines and not self._settings.repeat:
+            self._bench.stopping.wait(WAIT_S)
+            return None
+        if (rate is None or self._start_ns is None) and not self._bench.room(WAIT_S):
+            return None
+        count, clock_ns = min(MAX_FRAMES, n_lines - first % n_lines), time.monotonic_ns()
+        if rate:
+            self._start_ns = self._start_ns or clock_ns - round(first / rate * 1e9)
+            due = int((clock_ns - self._start_ns) / 1e9 * rate) - first
+            if due < 1:
+                next_s = (first + 1) / rate - (clock_ns - self._start_ns) / 1e9
+                self._bench.stopping.wait(min(next_s, WAIT_S))
+                return None
+            count = min(count, due)
+            clock_ns = self._start_ns + round((first + count) / rate * 1e9)
+        self._played += count
+        frames = self._frames[first % n_lines :][:count]
+        return Capture(frames, first, clock_ns, last=self._played % n_lines == 0)
+
+    def close(self) -> None:
+        pass
+
+
+class FolderCamera:
+    """Joins the cubes that appear in a folder, oldest first. It moves and deletes nothing.
+
+    What is there at the start has long left the belt, and is passed over.
+    """
+
+    def __init__(self, folder: Path, white: Path, settings: Linescan, bench: Bench) -> None:
+        self._folder, self._white, self._settings, self._bench = folder, white, settings, bench
+        self._seen: set[Path] | None = None
+        self._noticed_ns: dict[Path, int] = {}
+        self._captures: Iterator[Capture] = iter(())
+        self._count = 0
+
+    def open(self) -> None:
+        self._reference = open_cube(self._white)
+        if not self._folder.is_dir():
+            raise InputError(f"There is no folder {self._folder}; create it, or correct `folder`.")
+        if self._seen is None:
+            self._seen = self._headers()
+
+    def read(self) -> Capture | None:
+        if capture := next(self._captures, None):
+            return capture
+        present = self._headers()
+        seen = self._seen = (self._seen or set()) & present
+        now_ns = time.monotonic_ns()
+        self._noticed_ns = {path: self._noticed_ns.get(path, now_ns) for path in present - seen}
+        if waiting := sorted(self._noticed_ns, key=lambda p: (p.stat().st_mtime_ns, p.name)):
+            try:
+                cube = open_matching(waiting[0], self._reference)
+            except InputError as error:  # Most likely it is still being written.
+                if now_ns - self._noticed_ns[waiting[0]] > PATIENCE_S * 1e9:
+                    self._bench.alarm("frames", str(error))
+                    if len(waiting) > 1:
+                        log.warning("Skipped: %s", error)
+                        seen.add(waiting[0])
+                        self._count += 1
+            else:
+                self._bench.alarm("frames", None)
+                seen.add(waiting[0])
+                self._captures = self._play(cube)
+                return next(self._captures)
+        self._bench.stopping.wait(POLL_S)
+        return None
+
+    def close(self) -> None:
+        pass
+
+    def _headers(self) -> set[Path]:
+        own = (self._settings.dark, self._settings.white, self._settings.belt)
+        return {
+            path
+            for path in self._folder.iterdir()
+            if path.suffix.lower() == ".hdr"
+            and not (path.name.startswith(".") or is_reference(path) or path in own)
+        }
+
+    def _play(self, cube: Cube) -> Iterator[Capture]:
+        """The last frame is as old as the file's last change, which a move leaves as it was."""
+        age_ns = max(0, time.time_ns() - cube.data_path.stat().st_mtime_ns)
+        end_ns, rate = time.monotonic_ns() - age_ns, self._settings.frames_per_s
+        for top in range(0, len(cube.values), MAX_FRAMES):
+            frames = cube.values[top : top + MAX_FRAMES].copy("K")  # The file may be overwritten.
+            remaining = len(cube.values) - top - len(frames)
+            self._count += len(frames)
+            clock_ns = end_ns - (round(remaining / rate * 1e9) if rate else 0)
+            yield Capture(frames, self._count - len(frames), clock_ns)
+
+
+class BusCamera:
+    """Takes the frames that another program publishes on the lane's `frames` topic."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._messages = bench.listen(topics.FRAMES)
+
+    def open(self) -> None:
+        pass
+
+    def read(self) -> Capture | None:
+        try:
+            message, clock_ns = self._messages.get(timeout=WAIT_S)
+        except Empty:
+            return None
+        return Capture(message.values(), message.first_frame, clock_ns)
+
+    def close(self) -> None:
+        pass
