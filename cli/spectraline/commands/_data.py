@@ -1,9 +1,4 @@
-"""The DATA argument and its options, the same for every command that reads spectra.
-
-@takes_data
-def command(model: Path, data: Data, output: Path | None = None) -> None:
-    spectra = read_data(data)
-"""
+"""The DATA argument and its options, the same for every command that reads spectra."""
 
 import functools
 import inspect
@@ -51,11 +46,18 @@ class Data:
         Literal["nm", "cm-1"] | None, _option("--unit", "The axis unit, if the file names none.")
     ] = None
     sheet: Annotated[
-        str | None, _option("--sheet", "The worksheet or MATLAB variable to read.", "NAME")
+        str | None, _option("--sheet", "The worksheet, variable or channel to read.", "NAME")
     ] = None
     where: Annotated[
         str | None, _option("--where", "Which of an archive's items to read.", "SQL")
     ] = None
+
+    def files(self) -> list[Path]:
+        """Every file that will be read, so that no output takes the place of one."""
+        from spectraline_data.formats.sources import find_files
+
+        found = [file for path in self.paths for file in find_files(path)]
+        return [*found, self.lab] if self.lab else found
 
 
 def read_data(data: Data) -> Spectra:
@@ -70,7 +72,12 @@ def read_data(data: Data) -> Spectra:
 
 
 def takes_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Turn a command's parameter `data: Data` into the DATA argument and its options."""
+    """Turn a command's parameter `data: Data` into the DATA argument and its options.
+
+    >>> @takes_data
+    ... def command(model: Path, data: Data) -> None:
+    ...     spectra = read_data(data)
+    """
     fields = inspect.signature(Data).parameters
     parameters = [
         parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)

@@ -35,6 +35,8 @@ class Bands:
     strays: list[int]
     """Places of numeric headings that stand apart from the bands, as a lab column `2024` does."""
     even: bool
+    worded: bool
+    """Whether the headings have letters besides a unit, as ids such as T101 do."""
 
 
 @functools.lru_cache(maxsize=16)  # Files from one instrument repeat their axis.
@@ -58,7 +60,7 @@ def find_bands(headings: tuple[Cell, ...], mark: DecimalMark, caption: str) -> B
     plausible = ((scaled >= NEAREST) | (unit == "cm-1")) & (scaled <= FARTHEST)
     # Numbers that run on from below any wavelength count channels or samples.
     runs_on = (plausible[1:] != plausible[:-1]) & (np.abs(np.diff(positions)) <= 10)
-    if plausible.sum() < (3 if family else 2) or runs_on.any():
+    if plausible.sum() < (3 if family else 2) or runs_on.any() or (~plausible).sum() > size / 4 > 1:
         return None
     places, positions, with_unit = places[plausible], positions[plausible], with_unit[plausible]
 
@@ -69,7 +71,7 @@ def find_bands(headings: tuple[Cell, ...], mark: DecimalMark, caption: str) -> B
     steps = np.diff(positions)
     if not even and max(np.mean(steps > 0), np.mean(steps < 0)) < (0.9 if size > 30 else 0.75):
         return None
-    return Bands(places, positions, label, strays, even)
+    return Bands(places, positions, label, strays, even, bool(family) and not with_unit.any())
 
 
 def _parse(heading: Cell, mark: DecimalMark) -> tuple[str, float, bool] | None:

@@ -101,6 +101,8 @@ def _spectra_are_rows(head: Sequence[Row], across: Layout, down: Layout, mark: D
     places = down.bands.places
     if across.index >= places[0]:  # The two cross, so one of them is data.
         return len(across.bands.places) > len(places) and across.index == places[0]
+    if across.bands.worded != down.bands.worded:
+        return down.bands.worded
 
     # A spectrum is smoother along its axis than from one sample to the next.
     values = _numbers([head[place] for place in places[:50]], across.bands, mark)

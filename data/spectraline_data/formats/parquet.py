@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -34,10 +34,10 @@ def rows(path: Path) -> Iterator[Row]:
     return _rows(_load(path))
 
 
-def write(file: BinaryIO, spectra: Spectra) -> None:
+def write(path: Path, spectra: Spectra) -> None:
     columns = {name: pa.array(cells) for name, cells in wide_columns(spectra).items()}
     table = pa.table(columns)
-    pq.write_table(table, file, compression="zstd", use_dictionary=False, write_statistics=False)
+    pq.write_table(table, path, compression="zstd", use_dictionary=False, write_statistics=False)
 
 
 def _load(path: Path) -> pa.Table:
