@@ -105,17 +105,19 @@ def fit_recipe(
     classes that are grades, `class_order`.
     """
     fitter = _Fitter(y, groups, supplied)
+    check_learner(recipe, fitter.classify)
     state = fitter.extend(_State([], X, axis), recipe.pretreatments, "preprocess")
     trials: list[Trial] = []
     if recipe.try_pretreatments:
         state, trials = fitter.best(state, recipe.try_pretreatments)
-    state = fitter.extend(state, recipe.selectors, "selector")
-    learner, name = fitter.make(recipe.learner, state), recipe.learner.method
-    if fitter.classify and is_regressor(learner):
-        raise InputError(f"{name} predicts numbers, not classes; choose another recipe.")
+    # A selector that counts its bands by a learner's score asks this one, before it is tuned.
+    judge = fitter.make(recipe.learner, state) if recipe.tuner else None
+    state = fitter.extend(state, recipe.selectors, "selector", estimator=judge)
+    name, tuning = recipe.learner.method, {}
     if recipe.tuner:
-        learner = fitter.make(recipe.tuner, state, estimator=learner)
         name = f"{name} tuned by {recipe.tuner.method}"
+        tuning = {"tuner": fitter.make(recipe.tuner, state)}
+    learner = fitter.make(recipe.learner, state, **tuning)
     links = [*state.links, fitter.fit(name, learner, state, "classifier")]
 
     bands = getattr(learner, "positions_", None) if state.axis is not None else None
@@ -126,6 +128,14 @@ def fit_recipe(
         order = supplied.get("class_order") or learner.classes_
         classes = [str(label) for label in order if label in learner.classes_]
     return Fit(bands, links, trials + getattr(learner, "trials_", []), classes)
+
+
+def check_learner(recipe: Recipe, classify: bool) -> None:
+    """Refuse, before any search, a learner that is for the other kind of target."""
+    if is_regressor(recipe.learner.make(classify)) and classify:
+        raise InputError(
+            f"{recipe.learner.method} predicts numbers, not classes; choose another recipe."
+        )
 
 
 class _State(NamedTuple):
@@ -152,9 +162,9 @@ class _Fitter:
             raise InputError(f"Cannot fit {name}: {error}") from error
         return Link(name, estimator, stage, state.axis)
 
-    def extend(self, state: _State, choices: Sequence[Choice], stage: Stage) -> _State:
+    def extend(self, state: _State, choices: Sequence[Choice], stage: Stage, **more: Any) -> _State:
         for choice in choices:
-            link = self.fit(choice.method, self.make(choice, state), state, stage)
+            link = self.fit(choice.method, self.make(choice, state, **more), state, stage)
             X, axis = link.estimator.transform(state.X), state.axis
             if hasattr(link.estimator, "axis_"):
                 axis = link.estimator.axis_

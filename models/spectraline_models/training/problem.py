@@ -21,6 +21,8 @@ from spectraline_schemas.spectra import Spectra
 MIN_ROWS = 10
 """Fewer residuals cannot give a 90 % interval."""
 MIN_GROUPS = 3
+MOST = 0.8
+"""The share of a study's range that data must span for the range to apply."""
 CALIBRATION_WORDS = ("cal", "calibration", "train", "training")
 TEST_WORDS = ("test", "val", "validation")
 
@@ -55,12 +57,26 @@ class Problem:
                     f"The data lie outside the range of recipe {recipe.name}; all bands are used."
                 )
                 problem = replace(self, warnings=[*self.warnings, note])
+        elif recipe.study_range_nm and not self.options.range:
+            problem = self._within(recipe.study_range_nm, recipe.name)
         if recipe.classify_grades and self.grades:
             graded = Reference.graded(self.references, self.grades)
             problem = replace(problem, references=[graded], grades=None)
         for reference in problem.references:
             problem._check_enough(reference)
         return problem
+
+    def _within(self, ends_nm: tuple[float, float], study: str) -> Problem:
+        """Cut to a study's range if the instrument is of the same kind, and else say so."""
+        (low, high), spectra = ends_nm, self.spectra
+        first, last = spectra.axis[[0, -1]]
+        if spectra.unit == "nm" and min(last, high) - max(first, low) >= MOST * (high - low):
+            return replace(self, spectra=crop(spectra, ends_nm))
+        note = (
+            f"Recipe {study} was made for {low:g} to {high:g} nm, and the data covers {first:g} to "
+            f"{last:g} {spectra.unit}, so all its bands are used. --range chooses others."
+        )
+        return replace(self, warnings=[*self.warnings, note])
 
     def _check_enough(self, reference: Reference) -> None:
         rows, source = self.rows(reference)[0], self.spectra.source
