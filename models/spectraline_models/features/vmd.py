@@ -50,7 +50,7 @@ class VMD(TransformerMixin, Exported):
         tau: float = 0.0,
         tol: float = 1e-7,
         max_sweeps: int = 499,
-        n_jobs: int | None = None,
+        n_jobs: int | None = -1,
     ) -> None:
         self.n_modes = n_modes
         self.mode = mode
@@ -99,7 +99,7 @@ class VMD(TransformerMixin, Exported):
         return self._decompose(validate_data(self, X, dtype=np.float64, reset=False))
 
     def _decompose(self, X: Floats) -> Decomposition:
-        parts = Parallel(self.n_jobs, prefer="threads")(
+        parts = Parallel(self.n_jobs if len(X) > SPECTRA_A_TASK else 1, prefer="threads")(
             delayed(decompose)(X[start : start + SPECTRA_A_TASK], self._settings(self.n_modes_))
             for start in range(0, len(X), SPECTRA_A_TASK)
         )

@@ -57,7 +57,7 @@ class GBDTRegressor(ExportedRegressor):
             raise InputError("Boosting needs 0 < learning_rate ≤ 1 and min_samples_leaf ≥ 1.")
         X, y = self._training_set(X, y)
         edges = np.array([_bin_edges(column) for column in X.T])
-        bins = np.array(list(map(np.searchsorted, edges, X.T)), dtype=np.uint8)
+        bins = np.array(list(map(np.searchsorted, edges, X.T, strict=True)), dtype=np.uint8)
         features, cuts, leaves, self.train_rmse_ = _boost(
             bins, y - y.mean(), self.n_trees, depth, rate, self.min_samples_leaf
         )

@@ -48,7 +48,7 @@ class SupportVectorMachine(Exported):
         gamma_range: tuple[float, float] = (2.0**-15, 2.0**3),
         log_scale: bool = True,
         n_folds: int = 5,
-        n_jobs: int | None = None,
+        n_jobs: int | None = -1,
     ) -> None:
         self.C = C
         self.gamma = gamma

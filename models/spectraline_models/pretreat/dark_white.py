@@ -1,7 +1,8 @@
 """Correction by a dark and a white reference."""
 
+from collections.abc import Sequence
+
 import numpy as np
-from numpy.typing import ArrayLike
 
 from spectraline_models.exported import ExportedTransformer
 from spectraline_models.runtime.adapter import correction
@@ -18,7 +19,9 @@ class DarkWhite(ExportedTransformer):
     dead_ : For each band, whether white is no brighter than dark. Such a band gives 0.
     """
 
-    def __init__(self, dark: ArrayLike = 0.0, white: ArrayLike = 1.0) -> None:
+    def __init__(
+        self, dark: float | Sequence[float] = 0.0, white: float | Sequence[float] = 1.0
+    ) -> None:
         self.dark = dark
         self.white = white
 

@@ -1,5 +1,7 @@
 """Resampling onto other band positions."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -28,7 +30,7 @@ class Resample(ExportedTransformer):
     def __init__(
         self,
         step: float | None = None,
-        onto: ArrayLike | None = None,
+        onto: Sequence[float] | None = None,
         axis: ArrayLike | None = None,
     ) -> None:
         self.step = step

@@ -11,7 +11,9 @@ from spectraline_schemas.errors import InputError, explain
 
 type Role = Literal["pretreatment", "selector", "learner", "tuner"]
 
-SUPPLIED = frozenset({"axis", "class_order", "effort", "estimator", "n_jobs", "random_state"})
+SUPPLIED = frozenset(
+    {"axis", "class_order", "effort", "estimator", "n_jobs", "random_state", "tuner"}
+)
 """Parameters that training fills in, for every estimator that has them."""
 
 
@@ -35,6 +37,12 @@ METHODS: dict[Role, dict[str, Method]] = {
         "emsc": Method("pretreat.emsc:EMSC"),
         "detrend": Method("pretreat.detrend:Detrend"),
         "savitzky-golay": Method("pretreat.savitzky_golay:SavitzkyGolay"),
+        "boxcar": Method("pretreat.boxcar:Boxcar"),
+        "mean-centre": Method("pretreat.mean_centre:MeanCentre"),
+        "min-max": Method("pretreat.min_max:MinMax"),
+        "absorbance": Method("pretreat.absorbance:Absorbance"),
+        "dark-white": Method("pretreat.dark_white:DarkWhite"),
+        "resample": Method("pretreat.resample:Resample"),
     },
     "selector": {
         "uve": Method("select.uve:UVE"),
@@ -50,12 +58,27 @@ METHODS: dict[Role, dict[str, Method]] = {
         "sipls": Method("select.sipls:SiPLS"),
         "mwpls": Method("select.mwpls:MWPLS"),
         "loadings": Method("select.loadings:LoadingBands"),
+        "pca": Method("features.pca:PCA"),
+        "vmd": Method("features.vmd:VMD"),
+        "singular-entropy": Method("features.singular_entropy:SingularEntropy"),
+        "min-max": Method("pretreat.min_max:MinMax"),
     },
     "learner": {
         "auto": Method("auto.estimators:AutoRegressor", "auto.estimators:AutoClassifier"),
         "pls": Method("learn.pls:PLSRegressor", "learn.plsda:PLSDAClassifier"),
+        "knn": Method(None, "learn.knn:KNNClassifier"),
+        "stepwise": Method("learn.stepwise:StepwiseRegressor"),
+        "svc": Method(None, "learn.svc:SVClassifier"),
+        "svr": Method("learn.svr:SVRegressor"),
+        "gbdt": Method("learn.gbdt:GBDTRegressor"),
     },
-    "tuner": {},
+    "tuner": {
+        "grid": Method("tune.grid:Grid"),
+        "genetic": Method("tune.genetic:GeneticAlgorithm"),
+        "particle-swarm": Method("tune.particle_swarm:ParticleSwarm"),
+        "grey-wolf": Method("tune.grey_wolf:GreyWolf"),
+        "salp-swarm": Method("tune.salp_swarm:SalpSwarm"),
+    },
 }
 
 
@@ -65,15 +88,20 @@ def find(role: Role, name: str) -> Method:
     return METHODS[role][name]
 
 
+def parameters_of(role: Role, name: str) -> dict[str, inspect.Parameter]:
+    """What a method's estimators take, for numbers or for classes."""
+    kinds = filter(None, map(find(role, name).resolve, (True, False)))
+    return {key: item for kind in kinds for key, item in inspect.signature(kind).parameters.items()}
+
+
+def settings_of(role: Role, name: str) -> dict[str, inspect.Parameter]:
+    """What a recipe can set for a method."""
+    return {key: item for key, item in parameters_of(role, name).items() if key not in SUPPLIED}
+
+
 def check_parameters(role: Role, name: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """A recipe's parameters for a method, as the types that its estimators declare."""
-    method = find(role, name)
-    known = {
-        key: parameter
-        for kind in filter(None, map(method.resolve, (True, False)))
-        for key, parameter in inspect.signature(kind).parameters.items()
-        if key not in SUPPLIED
-    }
+    known = settings_of(role, name)
     checked = {}
     for key, value in given.items():
         if key not in known:
@@ -93,6 +121,10 @@ def make(role: Role, name: str, classify: bool, parameters: Mapping[str, Any]) -
     """An unfitted estimator, given those of `parameters` that it takes."""
     kind = find(role, name).resolve(classify)
     if kind is None:
-        raise InputError(f"{name} predicts classes only; give --classify or another {role}.")
+        raise InputError(
+            f"{name} predicts classes, but the target is numeric. Choose another {role} or recipe, "
+            "give --grades to a recipe that classifies them, or --classify if the numbers name "
+            "classes."
+        )
     accepted = inspect.signature(kind).parameters
     return kind(**{key: value for key, value in parameters.items() if key in accepted})
