@@ -5,9 +5,11 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field
 
 from spectraline_schemas.line.camera import Linescan
+from spectraline_schemas.line.folder import Folder
 from spectraline_schemas.line.instrument import InstrumentSettings
 from spectraline_schemas.line.kinds import by_kind
 from spectraline_schemas.line.paths import LocalPath
+from spectraline_schemas.line.spectrometer import Seabreeze
 from spectraline_schemas.spectra import Quantity
 
 
@@ -48,5 +50,6 @@ class PluginInstrument(InstrumentSettings):
 
 
 type AnyInstrument = Annotated[
-    InstrumentSettings, by_kind(Simulator, Replay, Mqtt, Linescan, otherwise=PluginInstrument)
+    InstrumentSettings,
+    by_kind(Simulator, Replay, Mqtt, Folder, Seabreeze, Linescan, otherwise=PluginInstrument),
 ]

@@ -12,6 +12,8 @@ class SorterSettings(Settings):
     kind: str
     travel_ms: Annotated[float, Field(gt=0, le=3_600_000)]
     """From the sensor to the gate."""
+    further_ms: dict[Outlet, Annotated[float, Field(ge=0, le=3_600_000)]] = {}
+    """By outlet: the further travel to a gate that lies beyond the first."""
     lead_ms: Annotated[float, Field(ge=0)] | None = None
     """What the actuator needs between a decision and the gate: by default 20 ms, or a quarter
     of a shorter travel."""

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict
 
+from spectraline_schemas.line.actuators import Gpio, Modbus, Opcua
 from spectraline_schemas.line.kinds import by_kind
 from spectraline_schemas.line.paths import LocalPath
 from spectraline_schemas.line.sorter import SorterSettings
@@ -23,4 +24,6 @@ class PluginSorter(SorterSettings):
     model_config = ConfigDict(extra="allow")
 
 
-type AnySorter = Annotated[SorterSettings, by_kind(Log, otherwise=PluginSorter)]
+type AnySorter = Annotated[
+    SorterSettings, by_kind(Log, Modbus, Opcua, Gpio, otherwise=PluginSorter)
+]

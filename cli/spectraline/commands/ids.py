@@ -1,0 +1,55 @@
+from typing import Annotated
+
+import typer
+
+from spectraline.commands._line import LaneName, LineFile
+
+
+def command(
+    line_file: LineFile,
+    sample_ids: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[ID]...",
+            help="Without any, ids are read a line at a time: typed, scanned or piped in.",
+            show_default=False,
+        ),
+    ] = None,
+    lane: LaneName = None,
+    clear: Annotated[
+        bool, typer.Option("--clear", help="Forget the ids that still wait for an item.")
+    ] = False,
+) -> None:
+    """Give the next items their sample ids, in order. Other items are counted."""
+    import sys
+
+    from spectraline_nodes.operator import Requests, connect
+    from spectraline_schemas.errors import InputError
+    from spectraline_schemas.limits import MAX_TEXT
+    from spectraline_schemas.line import read_line
+    from spectraline_schemas.messages.commands import NameItems
+
+    line = read_line(line_file)
+    name = line.lane(lane).name
+
+    def send(typed: list[str], replace: bool = False) -> None:
+        ids = [text.removeprefix("\ufeff").strip() for text in typed]
+        if any(len(text) > MAX_TEXT or not text.isprintable() for text in ids):
+            raise InputError(f"A sample id is up to {MAX_TEXT} printable characters, in UTF-8.")
+        # A connection would lapse while a person looks for the next label.
+        with connect(line) as bus:
+            requests = Requests(bus)
+            for first in range(0, max(len(ids), 1), 10_000):
+                some = list(filter(None, ids[first : first + 10_000]))
+                action = NameItems(sample_ids=some, replace=replace and not first)
+                print(requests.ask(name, action).text, file=sys.stderr)
+
+    if sample_ids or clear:
+        send(sample_ids or [], replace=clear)
+    elif sys.stdin.seekable() and not sys.stdin.isatty():
+        send(sys.stdin.readlines())
+    else:
+        send([])
+        print("Type or scan each id before its item passes. Ctrl-D ends.", file=sys.stderr)
+        for typed in sys.stdin:
+            send([typed])

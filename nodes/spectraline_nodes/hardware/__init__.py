@@ -1,0 +1,1 @@
+"""What the drivers of instruments and of actuators share."""

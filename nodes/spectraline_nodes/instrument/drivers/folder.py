@@ -1,0 +1,207 @@
+"""Takes the files that a vendor's program saves in a folder.
+
+It polls, since change notices do not cross network shares.
+"""
+
+import fcntl
+import os
+import signal
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import numpy as np
+
+from spectraline_data.formats import read
+from spectraline_data.formats.sources import is_data_name, is_hidden
+from spectraline_nodes.hardware.alarms import Alarms
+from spectraline_nodes.instrument.driver import Bench, Reading
+from spectraline_nodes.instrument.ledger import Entry, Ledger
+from spectraline_schemas import codec
+from spectraline_schemas.errors import InputError
+from spectraline_schemas.limits import MAX_BATCH
+from spectraline_schemas.line.folder import Folder
+from spectraline_schemas.messages.context import Axis
+from spectraline_schemas.messages.items import Status
+from spectraline_schemas.spectra import Spectra
+
+POLL_S = 0.025
+TURN_S = 0.1
+"""For reading files, before the folder is looked at again."""
+
+
+@dataclass
+class Sighting:
+    """A file that is new or has changed, and is not yet taken."""
+
+    appeared_ns: int
+    status: Status
+    version: tuple[int, int] = (-1, -1)
+    """Its size and time of change."""
+    changed_s: float = 0
+    quiet_s: float = 0
+    """How long it must stay unchanged before it is next read."""
+
+
+class Watcher:
+    def __init__(self, settings: Folder, bench: Bench) -> None:
+        deadline_ms = bench.lane.sorter.deadline_ms
+        if settings.settle_ms >= deadline_ms:
+            raise InputError(
+                f"A file must settle for {settings.settle_ms:g} ms, but the sorter must decide "
+                f"within {deadline_ms:g} ms. Raise travel_ms, or lower settle_ms."
+            )
+        self._settings, self._bench, self._alarms = settings, bench, Alarms(bench.alarm)
+        self._first_quiet_s = min(settings.patience_s, deadline_ms / 2000)
+        self._ledger = Ledger(bench.folder / "taken.sqlite")
+        self._taken = self._ledger.load()
+        self._seen: dict[str, Sighting] = {}
+        self._shapes: set[tuple[bytes, bool]] = set()
+        self._ready: deque[Reading] = deque()
+        self._unspooled: dict[int, tuple[Reading, str, Entry]] = {}
+        self._look_s = 0.0
+
+    def open(self) -> None:
+        self._look("late")  # Saved while nobody watched: archived, but long past the gate.
+
+    def read(self) -> Sequence[Reading]:
+        self._alarms.expire()
+        if time.monotonic() >= self._look_s:
+            self._look("ok")
+        until_s = time.monotonic() + TURN_S
+        for name, sighting in list(self._seen.items()):
+            if len(self._ready) >= MAX_BATCH or time.monotonic() > until_s:
+                break
+            if time.monotonic() - sighting.changed_s >= sighting.quiet_s:
+                self._consider(name, sighting)
+        if not self._ready:
+            self._bench.stopping.wait(POLL_S)
+            return []
+        return [
+            self._ready.popleft() for _ in range(min(self._bench.room(POLL_S), len(self._ready)))
+        ]
+
+    def spooled(self, readings: Sequence[Reading]) -> None:
+        for reading in readings:
+            if last_of_file := self._unspooled.pop(id(reading), None):
+                self._ledger.save(*last_of_file[1:])
+
+    def close(self) -> None:
+        pass
+
+    def _look(self, status: Status) -> None:
+        began_s, now_ns = time.monotonic(), time.monotonic_ns()
+        try:
+            versions = dict(self._walk(self._settings.path))
+        except OSError as error:
+            raise InputError(
+                f"Cannot watch {error.filename}: {error.strerror}. Check `path` in the line file, "
+                "and that the share is mounted."
+            ) from None
+        fresh = {n: v for n, v in versions.items() if self._taken.get(n, ())[:2] != v}
+        self._seen = {name: sighting for name, sighting in self._seen.items() if name in fresh}
+        for name in sorted(fresh, key=lambda name: (fresh[name][1], name)):
+            sighting = self._seen.setdefault(name, Sighting(now_ns, status))
+            if sighting.version != fresh[name]:
+                sighting.version, sighting.changed_s = fresh[name], time.monotonic()
+                sighting.quiet_s = self._settings.settle_ms / 1000
+        # A large folder gets a third of the time at the most.
+        self._look_s = began_s + max(POLL_S, 3 * (time.monotonic() - began_s))
+
+    def _walk(self, folder: Path) -> Iterator[tuple[str, tuple[int, int]]]:
+        pattern = self._settings.pattern.casefold()
+        for entry in list(os.scandir(folder)):
+            try:
+                if entry.is_dir(follow_symlinks=False):
+                    yield from () if is_hidden(entry.name) else self._walk(Path(entry.path))
+                elif is_data_name(entry.name) and fnmatchcase(entry.name.casefold(), pattern):
+                    yield entry.path, _version(entry.stat())
+            except FileNotFoundError, PermissionError:
+                continue  # Renamed this moment, or a system's own folder.
+
+    def _consider(self, name: str, sighting: Sighting) -> None:
+        """Take the file, unless there is a sign that more of it is coming."""
+        settings, path = self._settings, Path(name)
+        quiet_s = time.monotonic() - sighting.changed_s
+        out_of_patience = quiet_s >= settings.patience_s
+        try:
+            if settings.wait_for_close and path.is_file() and _is_being_written(path):
+                if out_of_patience:
+                    text = f"{path} is still open for writing. If that is normal, set "
+                    self._alarms.flash("open_file", text + "wait_for_close = false.")
+                return
+            spectra = read(path, quantity=settings.quantity, unit=settings.unit)
+            shape = (spectra.axis.tobytes(), _ends_a_line(path))
+            if _version(path.stat()) != sighting.version:
+                return
+            if shape not in self._shapes:
+                sighting.quiet_s = settings.patience_s if self._shapes else self._first_quiet_s
+                if quiet_s < sighting.quiet_s:
+                    return
+                if any(
+                    known.startswith(shape[0]) and known != shape[0] for known, _ in self._shapes
+                ):
+                    raise InputError(f"{path} ends sooner than the files before it.")
+        except Exception as error:
+            sighting.quiet_s = settings.patience_s
+            if out_of_patience:
+                self._alarms.flash("bad_file", f"A file gave no spectrum. {error}")
+                lost = Reading(sighting.appeared_ns, status="invalid", sample_id=path.stem)
+                before = self._taken.get(name, Entry(0, 0))
+                self._take(name, Entry(*sighting.version, *before[2:]), [lost])
+            return
+        self._shapes.add(shape)
+        self._take_spectra(name, sighting, spectra)
+
+    def _take_spectra(self, name: str, sighting: Sighting, spectra: Spectra) -> None:
+        """A file that has grown gives only its new spectra."""
+        axis = Axis(positions=spectra.axis.tolist(), unit=spectra.unit, quantity=spectra.quantity)
+        with np.errstate(over="ignore"):
+            values = spectra.values.astype(np.float32)
+        before = self._taken.get(name, Entry(0, 0))
+        has_grown = codec.digest(values[: before.spectra].tobytes()) == before.digest
+        readings = [
+            Reading(sighting.appeared_ns, values[row], axis, sighting.status, spectra.ids[row])
+            for row in range(before.spectra if has_grown else 0, len(values))
+        ]
+        entry = Entry(*sighting.version, len(values), codec.digest(values.tobytes()))
+        self._take(name, entry, readings)
+
+    def _take(self, name: str, entry: Entry, readings: list[Reading]) -> None:
+        self._taken[name] = entry
+        del self._seen[name]
+        self._ready += readings
+        if readings:
+            self._unspooled[id(readings[-1])] = (readings[-1], name, entry)
+
+
+def _version(status: os.stat_result) -> tuple[int, int]:
+    return status.st_size, status.st_mtime_ns
+
+
+def _ends_a_line(path: Path) -> bool:
+    """Text that was cut inside its last number still reads well, but for this."""
+    with path.open("rb") as file:
+        is_binary = b"\0\0\0" in file.read(1024)
+        file.seek(-2, os.SEEK_END)
+        return is_binary or file.read().rstrip(b"\0").endswith((b"\n", b"\r"))
+
+
+def _is_being_written(path: Path) -> bool:
+    """Linux grants a read lease only on a file that nobody has open for writing."""
+    with path.open("rb") as file:
+        try:
+            # A writer that came now would be announced by SIGIO, which kills. SIGURG does not.
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        except BlockingIOError:
+            return True
+        except AttributeError, OSError:
+            pass  # Another system, or another user's file: the other signs must do.
+    return False
+
+
+create = Watcher

@@ -1,0 +1,33 @@
+"""Which files of a watched folder have been taken. The files themselves are never touched."""
+
+import os
+import sqlite3
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    size: int
+    modified_ns: int
+    spectra: int = 0
+    digest: str = ""
+    """Of those spectra, by which a file that has grown is told from one that was overwritten."""
+
+
+class Ledger:
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._database = sqlite3.connect(path, autocommit=True, check_same_thread=False)
+        self._database.executescript(
+            "pragma journal_mode = wal; pragma synchronous = normal; pragma user_version = 1;"
+            "create table if not exists taken (name primary key, size, modified_ns, spectra, digest)"
+        )
+
+    def load(self) -> dict[str, Entry]:
+        rows = self._database.execute("select * from taken")
+        return {os.fsdecode(name): Entry(*entry) for name, *entry in rows}
+
+    def save(self, name: str, entry: Entry) -> None:
+        self._database.execute(
+            "replace into taken values (?, ?, ?, ?, ?)", (os.fsencode(name), *entry)
+        )
