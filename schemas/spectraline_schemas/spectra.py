@@ -24,9 +24,6 @@ type Quantity = Literal[
     "irradiance",
 ]
 
-_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
-_MEASURED = re.compile(r"[+-]?(0|[1-9]\d*)([.,]\d+)?( ?(%|°\w*)| [a-zA-Zµ/]+)?")
-
 
 @dataclass(frozen=True, eq=False)
 class Spectra:
@@ -68,28 +65,6 @@ class Spectra:
             return values
         texts = ("" if np.isnan(value) else repr(value) for value in values.tolist())
         return np.array([text.removesuffix(".0") for text in texts], dtype=object)
-
-    def numbers(self, name: str) -> Floats:
-        """A column as numbers, with NaN for a gap."""
-        values = self.column(name)
-        if values.dtype != object:
-            return values
-        for sample, text in zip(self.ids, values, strict=True):
-            if text and not _NUMBER.fullmatch(text):
-                raise InputError(
-                    f"{self.source}: {name} is {text!r} for sample {sample}, where a number "
-                    "belongs. Correct that cell, or empty it."
-                )
-        return np.array([text.replace(",", ".") or "nan" for text in values], dtype=float)
-
-    def target(self, name: str) -> NDArray[Any]:
-        """A column to predict. A few cells such as "<0.5" do not make numbers into classes."""
-        values = self.column(name)
-        if values.dtype != object:
-            return values
-        distinct = set(values) - {""}
-        numeric = [text for text in distinct if _MEASURED.fullmatch(text)]
-        return self.numbers(name) if len(numeric) > max(4, len(distinct) / 2) else values
 
     def take(self, rows: NDArray[Any]) -> Self:
         """The spectra chosen by indices or by a mask."""

@@ -101,7 +101,7 @@ def _main_run(
 ) -> NDArray[np.bool_]:
     """All but the few headings at either end that lie beyond a break in the axis."""
     steps = np.diff(positions)
-    breaks = steps * np.sign(np.median(steps)) <= 0
+    breaks = steps * np.sign(np.median(steps)) < 0
     breaks |= with_unit[1:] != with_unit[:-1]
     for joint in np.flatnonzero(np.diff(places) > 1):
         breaks[joint] |= any(map(text, headings[places[joint] + 1 : places[joint + 1]]))

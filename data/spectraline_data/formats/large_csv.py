@@ -84,7 +84,7 @@ def read_large(path: Path) -> Spectra | None:
         values = np.delete(values, odd, axis=0)
         rows = [rows[i] for i in np.delete(np.arange(len(rows)), odd)]
     with path.open("rb") as file:
-        file.seek(-HEAD_BYTES, os.SEEK_END)
+        file.seek(max(0, path.stat().st_size - HEAD_BYTES))
         check_ending(file.read().decode("latin-1"))
     return finish_table(path, header, rows, values)
 

@@ -100,7 +100,8 @@ def _spectra_are_rows(head: Sequence[Row], across: Layout, down: Layout, mark: D
     """Decide when ids such as 1001, 1002 look like an axis too."""
     places = down.bands.places
     if across.index >= places[0]:  # The two cross, so one of them is data.
-        return len(across.bands.places) > len(places) and across.index == places[0]
+        longer = len(across.bands.places) > len(places)
+        return longer and not any(map(filled, head[: across.index]))
     if across.bands.worded != down.bands.worded:
         return down.bands.worded
 

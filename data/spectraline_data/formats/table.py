@@ -143,6 +143,7 @@ def finish_table(
         _check_stray(
             header.cells[stray], [row[places.index(stray)] for row in label_rows], values, header
         )
+        notes.append(f"Took {text(header.cells[stray])!r} as a lab column, not as a band.")
     labels = read_labels(headings, label_rows, header.mark)
     corner = corner or caption(header.cells)
     ids, y_label = labels.ids, f"{corner} {bands.label}"
