@@ -7,7 +7,7 @@ from importlib import import_module
 import typer
 
 from spectraline import commands
-from spectraline_schemas.errors import InputError
+from spectraline_schemas.errors import InputError, explain
 
 PANELS = {
     "Try it": ("demo", "replay"),
@@ -45,6 +45,15 @@ def main() -> None:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except ValueError as error:
+        from pydantic import ValidationError
+
+        if not isinstance(error, ValidationError):
+            raise
+        print(f"Error: {explain(error)}.", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
     except OSError as error:
         if error.filename is None:
             raise

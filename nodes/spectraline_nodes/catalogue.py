@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from spectraline_nodes.bus import Bus
 from spectraline_schemas.errors import InputError
-from spectraline_schemas.line import STAGES, Line
+from spectraline_schemas.line import Line
+from spectraline_schemas.manifest import STAGES
 
 NAMES = ("instrument", *STAGES, "middle", "sorter", "archiver", "monitor", "console")
-"""Each is a package whose `node` module has `start(bus)`. `middle` runs the three stages."""
+"""`middle` is the three stages in one process."""
 ONE_A_LANE = ("instrument", "sorter")
 
 
@@ -21,6 +22,12 @@ class Process(NamedTuple):
     @property
     def instance(self) -> str:
         return (self.lane or "all") + (f".{self.replica}" if self.replica else "")
+
+    @property
+    def options(self) -> list[str]:
+        """For `spectraline node`."""
+        given = {"lane": self.lane, "replica": self.replica}
+        return [f"--{name}={value}" for name, value in given.items() if value]
 
     @property
     def title(self) -> str:
@@ -49,12 +56,12 @@ def lane_of(bus: Bus) -> str | None:
 
 
 def starter(node: str) -> Callable[[Bus], object]:
-    start: Callable[[Bus], object] = import_module(f"spectraline_nodes.{node}.node").start
+    package = "middle" if node in STAGES else node
+    start: Callable[[Bus], object] = import_module(f"spectraline_nodes.{package}.node").start
     return start
 
 
 def processes(line: Line) -> list[Process]:
-    """In the order in which they stop: an item in flight still finds the nodes after it."""
     middle = [
         Process(stage, replica=str(number + 1) if stage in line.replicas else None)
         for stage in STAGES
@@ -62,9 +69,9 @@ def processes(line: Line) -> list[Process]:
     ]
     return [
         *(Process("instrument", lane.name) for lane in line.lanes if lane.instrument),
-        *(Process("sorter", lane.name) for lane in line.lanes),
         *([Process("middle")] if line.combine_middle else middle),
+        *(Process("sorter", lane.name) for lane in line.lanes),
+        Process("archiver"),
         *([Process("monitor")] if line.monitor else []),
         *([Process("console")] if line.console else []),
-        Process("archiver"),
     ]

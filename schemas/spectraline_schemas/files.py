@@ -32,3 +32,22 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
             raise InputError(f"Cannot write {output}: there is no folder {output.parent}.")
         if output.exists() and any(map(output.samefile, existing)):
             raise InputError(f"{output} is one of the inputs; give the output another name.")
+
+
+def sync(path: Path) -> None:
+    """Force a file's content, or a folder's list of names, onto the disk."""
+    if os.name == "nt" and path.is_dir():
+        return  # Windows cannot open a folder, and journals its names itself.
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write_durably(path: Path, content: bytes) -> None:
+    """Even after a power cut, the file is either as it was or whole."""
+    with replacing(path) as partial:
+        partial.write_bytes(content)
+        sync(partial)
+    sync(path.parent)

@@ -98,6 +98,11 @@ class Bus:
         if topic not in self._local:
             self._connection.subscribe([subscription.filter])
 
+    def deafen(self, topic: Topic[Any]) -> None:
+        """Ignore a topic from now on."""
+        self._subscriptions = [s for s in self._subscriptions if s.topic is not topic]
+        self._routes.cache_clear()
+
     def keep_local(self, topic: Topic[Any]) -> None:
         """Pass this topic's messages between this process's handlers, without the broker."""
         self._local.add(topic)
@@ -108,9 +113,12 @@ class Bus:
             for subscription, _ in self._routes(self._path(topic, **levels)):
                 subscription.handler(Delivery(message, levels, time.monotonic_ns()))
             return True
+        return self.publish_encoded(topic, self.encode(message), **levels)
+
+    def encode(self, message: Message) -> bytes:
         if isinstance(message, Batch):
             message.sender, message.sent_ns = self._id, time.monotonic_ns()
-        return self.publish_encoded(topic, message.encode(), **levels)
+        return message.encode()
 
     def publish_encoded(self, topic: Topic[Any], payload: bytes, **levels: str) -> bool:
         """An empty payload removes a retained message."""

@@ -62,6 +62,13 @@ class Referenced(Protocol):
 
 
 @runtime_checkable
+class SelfReferencing(Referenced, Protocol):
+    """It has a shutter and a tile of its own, so the node renews its references unasked."""
+
+    needs_no_operator: bool
+
+
+@runtime_checkable
 class SelfExposing(Protocol):
     def find_exposure(self) -> None:
         """Suit the exposure to what is before it now, and keep that across restarts."""

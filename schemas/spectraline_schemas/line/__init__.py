@@ -14,10 +14,8 @@ from spectraline_schemas.line.console import ConsoleOptions
 from spectraline_schemas.line.instruments import AnyInstrument
 from spectraline_schemas.line.paths import LocalPath
 from spectraline_schemas.line.sorters import AnySorter
+from spectraline_schemas.manifest import Stage
 from spectraline_schemas.settings import Settings, read_settings
-
-type Stage = Literal["preprocess", "selector", "classifier"]
-STAGES: tuple[Stage, ...] = ("preprocess", "selector", "classifier")
 
 
 class Lane(Settings):
@@ -82,6 +80,9 @@ class Line(BrokerOptions, ArchiveOptions, ConsoleOptions):
                 return lane
         names = ", ".join(lane.name for lane in self.lanes)
         raise InputError(f"Choose a lane of line {self.line!r} with --lane: {names}.")
+
+    def lane_names(self, only: str | None) -> list[str]:
+        return [self.lane(only).name] if only else [lane.name for lane in self.lanes]
 
     @property
     def folder(self) -> Path:

@@ -10,6 +10,7 @@ from spectraline_schemas import codec
 from spectraline_schemas.fields import Count, Digest, Nanoseconds, Text
 from spectraline_schemas.limits import MAX_BANDS, MAX_BATCH
 from spectraline_schemas.messages.base import BinaryMessage
+from spectraline_schemas.messages.items import Status
 from spectraline_schemas.spectra import Floats
 
 
@@ -23,6 +24,8 @@ class Batch(BinaryMessage):
     sample_ids: list[Text]
     model: Digest | None
     """The model that is to grade these items; null if none is to."""
+    status: Status = "ok"
+    """Otherwise an earlier stage has given up on these items, and no arrays follow."""
     deadline_ms: Annotated[float, Field(gt=0, le=3_600_000)]
     sender: Text = ""
     sent_ns: Nanoseconds = 0

@@ -33,6 +33,7 @@ class Rollback(Action):
     """Go back to the model before the present one."""
 
     action: Literal["rollback"] = "rollback"
+    check_only: bool = False
 
 
 class StartLot(Action):

@@ -1,0 +1,1 @@
+"""Starting, restarting and stopping the processes of a line."""

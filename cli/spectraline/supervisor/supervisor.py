@@ -1,0 +1,77 @@
+"""Keeps all of a line's processes running."""
+
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from spectraline.supervisor.child import Child, tethered
+from spectraline.supervisor.private_broker import start_private_broker
+from spectraline_nodes.bus.address import address_file
+from spectraline_nodes.catalogue import processes
+from spectraline_nodes.host import SHUTDOWN_S, claim
+from spectraline_schemas.line import Line, read_line
+
+POLL_S = 0.05
+STOP_ORDER = {"instrument": 0, "sorter": 1, "archiver": 3}
+"""The rest stop at 2. An item in flight still finds the nodes after it."""
+
+
+class Supervisor:
+    def __init__(self, line: Line) -> None:
+        self.line = line
+        self.interrupted = False
+        """Ctrl-C or SIGTERM has come."""
+        self.nodes: list[Child] = []
+        self.tiers: list[list[Child]] = [[] for _ in range(5)]
+
+    def poll(self) -> None:
+        """Restart what has died. A node that refuses its very first start ends the line."""
+        if any(node.exit_status() == 2 and not node.restarts for node in self.nodes):
+            sys.exit(2)  # It has said why.
+        for tier in self.tiers:
+            for child in tier:
+                child.keep_running()
+
+    def start(self, line_file: Path) -> None:
+        line = self.line
+        if line.broker is None:
+            self.tiers[4].append(start_private_broker(line))
+        for process in processes(line):
+            command = [sys.executable, "-P", "-m", "spectraline", "node", process.node]
+            command += [str(line_file), *process.options]
+            self.nodes.append(Child(process.title, command))
+            self.tiers[STOP_ORDER.get(process.node, 2)].append(self.nodes[-1])
+        for plugin in line.plugins:
+            command = [sys.executable if word == "python" else word for word in plugin.command]
+            environment = {"SPECTRALINE_LINE": str(line_file.absolute())}
+            title = f"plug-in {plugin.name}"
+            self.tiers[2].append(Child(title, tethered(command), line_file.parent, environment))
+
+    def stop(self, pause: Callable[[float], object] = time.sleep) -> None:
+        for tier in self.tiers:
+            for child in tier:
+                child.ask_to_stop()
+            until_s = time.monotonic() + SHUTDOWN_S
+            while any(c.exit_status() is None for c in tier) and time.monotonic() < until_s:
+                pause(0.01)
+            while tier:
+                tier.pop().kill()
+        address_file(self.line).unlink(missing_ok=True)
+
+
+@contextmanager
+def supervise(line_file: Path) -> Iterator[Supervisor]:
+    """Run a line for the length of the block, which must keep calling `poll`."""
+    supervisor = Supervisor(line := read_line(line_file))
+    refusal = f"Line {line.line!r} is already running from {line.folder}. Stop that one first."
+    with ExitStack() as stack:
+        stack.callback(claim(line.folder, "run", refusal))
+        for number in (signal.SIGINT, signal.SIGTERM):
+            earlier = signal.signal(number, lambda *_: setattr(supervisor, "interrupted", True))
+            stack.callback(signal.signal, number, earlier)
+        stack.callback(supervisor.stop)
+        supervisor.start(line_file)
+        yield supervisor
