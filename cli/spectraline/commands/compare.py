@@ -131,24 +131,18 @@ def _as_json(comparison: Comparison) -> str:
 
 def _as_text(comparison: Comparison) -> str:
     """Aligned columns, never wrapped or cut: a figure with digits missing would mislead."""
+    from spectraline_models.compare.tables import cell_text
+
     lines = [comparison.split]
     for table in comparison.tables:
         columns = []
         for heading, values in table.columns.items():
-            cells = [heading, *(_cell(heading, value) for value in values)]
+            cells = [heading, *(cell_text(heading, value) for value in values)]
             align = str.ljust if any(isinstance(value, str) for value in values) else str.rjust
             columns.append([align(cell, max(map(len, cells))) for cell in cells])
         body = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
         lines += ["", typer.style(table.heading, bold=True), *body, *table.notes]
     return "\n".join(lines)
-
-
-def _cell(heading: str, value: Any) -> str:
-    if not isinstance(value, float):
-        return "" if value is None else str(value)
-    if heading.endswith("%"):
-        return f"{value:.1f}"
-    return f"{value:.0f}" if abs(value) >= 100 else f"{value:#.3g}"
 
 
 def _records(table: Table) -> list[dict[str, Any]]:

@@ -66,8 +66,8 @@ class Comparison:
         problem, options = self.problem, self.problem.options
         if not len(problem.test):
             return (
-                f"{len(problem.calibration):,} rows in {options.folds} folds, each of which repeats "
-                "every choice. Compare methods on the CV figures."
+                f"{len(problem.calibration):,} rows in {options.folds} folds, each of which "
+                "repeats every choice. Compare methods on the CV figures."
             )
         return (
             f"{len(problem.calibration):,} calibration and {len(problem.test):,} test rows "

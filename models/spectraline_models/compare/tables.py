@@ -137,6 +137,15 @@ KINDS: Mapping[str, Callable[[str, Outcome], Iterator[Row]]] = {
 }
 
 
+def cell_text(heading: str, value: Any) -> str:
+    """A cell as people read it: three digits, or a tenth of a percent."""
+    if not isinstance(value, float):
+        return "" if value is None else str(value)
+    if heading.endswith("%"):
+        return f"{value:.1f}"
+    return f"{value:.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
+
+
 def _choices(link: Link) -> Row:
     """What one fitted step settled on."""
     step = link.estimator

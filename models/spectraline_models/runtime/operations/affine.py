@@ -6,4 +6,5 @@ from spectraline_schemas.spectra import Floats
 
 def build(weights: Floats, offset: Floats) -> Function:
     """`weights` has shape (n_inputs, n_outputs), and `offset` (n_outputs,)."""
-    return lambda X: X @ weights + offset
+    row = offset[None]  # For one item, `dot` and equal shapes halve the time of `@` and `+`.
+    return lambda X: X.dot(weights) + row

@@ -18,17 +18,18 @@ def build(support: Floats, gamma: Floats, weights: Floats, offset: Floats) -> Fu
         raise ValueError("A kernel needs one positive gamma, and one offset for each output.")
     # ‖x − s‖² = ‖x‖² − 2x·s + ‖s‖² keeps its digits only near the origin, so move there.
     centre = support.sum(axis=0, dtype=np.float64, keepdims=True) / max(len(support), 1)
-    root = float(gamma.item()) ** 0.5
-    scaled = (support - centre) * root
-    cross = np.ascontiguousarray(2 * scaled.T)
-    squares = np.vecdot(scaled, scaled)[None]
+    width, moved = float(gamma.item()), support - centre
+    cross = np.ascontiguousarray(2 * width * moved.T)
+    # Rows rather than vectors, since NumPy adds equal shapes sooner than it broadcasts.
+    squares, offset = width * np.vecdot(moved, moved)[None], offset[None]
 
     def kernel(X: Floats) -> Floats:
-        X = (X - centre) * root
+        X = X - centre
         exponent = X.dot(cross)
         exponent -= squares
-        exponent -= np.vecdot(X, X)[:, None]
-        sums: Floats = np.exp(exponent, out=exponent).dot(weights) + offset
+        exponent -= width * (float(X[0].dot(X[0])) if len(X) == 1 else np.vecdot(X, X)[:, None])
+        sums: Floats = np.exp(exponent, exponent).dot(weights)
+        sums += offset
         return sums
 
     return kernel

@@ -16,10 +16,11 @@ def build(pairs: NDArray[np.intp]) -> Function:
         raise ValueError("A vote needs every pair of classes once, in order.")
     first, second = np.eye(n_classes)[pairs.T]
     swing, start = first - second, second.sum(axis=0, keepdims=True)
+    zero, n_contests = np.array(0.0), np.array(n_classes - 1.0)  # Quicker than Python's floats.
 
     def vote(X: Floats) -> Floats:
         # Whole votes are added first, so that classes with as many tie exactly.
-        wins: Floats = np.heaviside(X, 0.0).dot(swing) + start
-        return wins / (n_classes - 1.0)
+        wins: Floats = np.heaviside(X, zero).dot(swing) + start
+        return wins / n_contests
 
     return vote
