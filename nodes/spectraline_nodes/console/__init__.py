@@ -1,0 +1,1 @@
+"""The operator's console: a subscriber that serves web pages."""

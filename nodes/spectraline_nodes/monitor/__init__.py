@@ -1,0 +1,1 @@
+"""Drift alarms and Prometheus metrics."""
