@@ -9,16 +9,23 @@ from spectraline.commands._archive import ArchiveFolder
 
 
 def command(
-    query: Annotated[str, typer.Argument(metavar="QUERY")],
+    query: Annotated[
+        str | None,
+        typer.Argument(metavar="[QUERY]", help="Left out: a prompt, or what is piped in."),
+    ] = None,
     archive: ArchiveFolder = "archive",
-    form: Annotated[Literal["table", "csv", "json"], typer.Option("--format")] = "table",
+    form: Annotated[
+        Literal["table", "csv", "json"], typer.Option("--format", help="How to print the answer.")
+    ] = "table",
 ) -> None:
-    """Ask the archive a question in SQL."""
-    from spectraline_data.archive import open_archive, output
+    """Ask the archive a question in SQL, such as "SELECT grade, count(*) FROM items GROUP BY 1"."""
+    from spectraline import querying
+    from spectraline_data.archive import open_archive
 
     with open_archive(archive) as opened:
-        if form == "table":
-            opened.sql(query).show()
+        if query is not None:
+            querying.ask(opened, query, form)
+        elif sys.stdin.isatty():
+            querying.prompt(opened, form)
         else:
-            write = output.write_json if form == "json" else output.write_table_csv
-            write(sys.stdout, opened.table(query))
+            querying.ask(opened, sys.stdin.read().removeprefix("\ufeff"), form)

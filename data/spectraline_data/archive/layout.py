@@ -74,11 +74,11 @@ def current_parts(root: Path, table: str, line: str | None = None) -> list[Part]
     """The files that hold each of a table's rows exactly once."""
     # In this order, a file that is sealed and removed meanwhile is still found in one of the two.
     recent, sealed = parts(root, "recent", table, line), parts(root, "sealed", table, line)
-    ends = defaultdict[str, int](int)
+    ranges = defaultdict[tuple[str, str], list[range]](list)
     for part in sealed:
-        ends[part.spool] = max(ends[part.spool], part.end)
-    # A spool's records are sealed in order.
-    return sealed + [part for part in recent if part.end > ends[part.spool]]
+        ranges[part.spool, part.day].append(range(part.first, part.end))
+    # Recent files go first: a long query then reads them before they are sealed and removed.
+    return [p for p in recent if not any(p.first in r for r in ranges[p.spool, p.day])] + sealed
 
 
 def is_archive(path: str | os.PathLike[str]) -> bool:

@@ -1,49 +1,100 @@
 """An answer as text."""
 
 import base64
+from collections.abc import Iterable
 from typing import Any, TextIO
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic_core import to_json
 
-from spectraline_data.formats.csv_writer import write_csv
+from spectraline_data.formats.csv_writer import guard
 
 
-def write_json(stream: TextIO, answer: pa.Table) -> None:
-    """A list of objects, one a line."""
-    separator = "["
-    for batch in answer.to_batches(1024):
-        for row in zip(*map(_values, batch.columns), strict=True):
-            stream.write(separator + _json(dict(zip(_names(answer), row, strict=True))))
-            separator = ",\n "
-    stream.write("[]\n" if separator == "[" else "]\n")
+def write_json(stream: TextIO, batches: Iterable[pa.RecordBatch]) -> None:
+    """One list of objects."""
+    opening = "["
+    for batch in filter(len, batches):
+        keys = names(batch)
+        objects = [dict(zip(keys, row, strict=True)) for row in rows(batch)]
+        stream.write(opening + as_json(objects)[1:-1])
+        opening = ",\n"
+    stream.write("[]\n" if opening == "[" else "]\n")
 
 
-def write_table_csv(stream: TextIO, answer: pa.Table) -> None:
-    """Lists and structures become JSON."""
-    write_csv(stream, dict.fromkeys(_names(answer), ()))
-    for batch in answer.to_batches(1024):
-        cells = ([*map(_cell, _values(column))] for column in batch.columns)
-        write_csv(stream, dict(zip(_names(answer), cells, strict=True)), header=False)
+def write_csv(stream: TextIO, batches: Iterable[pa.RecordBatch]) -> None:
+    """Lists and structures become JSON, and no text becomes a spreadsheet's formula.
+
+    Whole columns are converted at once, since an answer can have millions of rows.
+    """
+    for number, batch in enumerate(batches):
+        if number == 0:
+            print(
+                ",".join(_text_cells(pa.array(names(batch), pa.string())).to_pylist()), file=stream
+            )
+        # A row of one empty cell must not look like no row.
+        gap = '""' if batch.num_columns == 1 else ""
+        cells = (_cells(column).fill_null(gap) for column in batch.columns)
+        lines = pc.binary_join_element_wise(*cells, ",").to_pylist()
+        stream.write("\n".join([*lines, ""]))
 
 
-def _names(answer: pa.Table) -> list[str]:
-    return list(answer.column_names)
+def names(batch: pa.RecordBatch) -> list[str]:
+    """SQL lets columns share a name, and JSON does not."""
+    unique: list[str] = []
+    for name in batch.column_names:
+        while name in unique:
+            name += "_"
+        unique.append(name)
+    return unique
+
+
+def rows(batch: pa.RecordBatch) -> list[tuple[Any, ...]]:
+    return list(zip(*map(_values, batch.columns), strict=True))
+
+
+def as_json(value: object) -> str:
+    return to_json(value, inf_nan_mode="null", bytes_mode="base64", fallback=str).decode()
 
 
 def _values(column: pa.Array) -> list[Any]:
-    if pa.types.is_decimal(column.type):
-        return [
-            v if v is None else (float if column.type.scale else int)(v) for v in column.to_pylist()
-        ]
-    return list(column.to_pylist())
+    kind = column.type
+    if pa.types.is_timestamp(kind):
+        stamps = column.cast(pa.timestamp(kind.unit)).cast(pa.string())
+        zone = "Z" if kind.tz else ""
+        column = pc.binary_join_element_wise(pc.replace_substring(stamps, " ", "T"), zone, "")
+    values: list[Any] = column.to_pylist()
+    if pa.types.is_decimal(kind):
+        return [v if v is None else (float if kind.scale else int)(v) for v in values]
+    if pa.types.is_interval(kind):
+        return [v and (v.months * 30 + v.days) * 86_400 + v.nanoseconds / 1e9 for v in values]
+    return values
 
 
-def _json(value: object) -> str:
-    return to_json(value, inf_nan_mode="null", bytes_mode="base64").decode()
+def _cells(column: pa.Array) -> pa.Array:
+    kind = column.type
+    if pa.types.is_floating(kind):
+        return pc.if_else(pc.is_nan(column), None, column).cast(pa.string())
+    if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_decimal(kind):
+        return column.cast(pa.string())
+    if pa.types.is_timestamp(kind):
+        return column.cast(pa.timestamp(kind.unit)).cast(pa.string())
+    if not pa.types.is_string(kind):
+        column = pa.array(map(_text, _values(column)), pa.string())
+    return _text_cells(column)
 
 
-def _cell(value: object) -> object:
+def _text(value: object) -> str | None:
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
-    return _json(value) if isinstance(value, list | dict) else value
+    if isinstance(value, list | dict):
+        return as_json(value)
+    return None if value is None else str(value)
+
+
+def _text_cells(column: pa.Array) -> pa.Array:
+    odd = pc.match_substring_regex(column, r"""^[ '=+\-@]|[",;\t\r\n]""").fill_null(False)
+    if not odd.true_count:
+        return column
+    quoted = ['"' + guard(text).replace('"', '""') + '"' for text in column.filter(odd).to_pylist()]
+    return pc.replace_with_mask(column, odd, pa.array(quoted, pa.string()))

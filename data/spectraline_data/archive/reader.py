@@ -2,7 +2,10 @@
 
 import glob
 import os
-from collections.abc import Callable, Mapping, Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,16 +13,19 @@ import duckdb
 import pyarrow as pa
 
 from spectraline_data.archive import layout, views
-from spectraline_data.archive.tables import SCHEMAS, TEXT
+from spectraline_data.archive.layout import Part
+from spectraline_data.archive.tables import SCHEMAS, with_line
 from spectraline_schemas.errors import InputError
 
 type Parameters = Sequence[Any] | Mapping[str, Any] | None
 
-ATTEMPTS = 5
+RETRIES = 5
+_DONE = "SELECT true AS done"
+"""The answer to a statement that has none."""
 _CONFIG: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "python_enable_replacements": False,
-    # Unbounded, it would keep every spectrum that a query has read.
+    # It would keep in memory every spectrum that a query has read.
     "enable_external_file_cache": False,
 }
 
@@ -27,18 +33,20 @@ _CONFIG: dict[str, Any] = {
 class Archive:
     """Every query sees the archive as it is at that moment. Use one from one thread at a time."""
 
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self.folder = Path(folder).expanduser().absolute()
-        if not layout.is_archive(self.folder):
+    def __init__(self, address: str | os.PathLike[str]) -> None:
+        self.folder = Path(address).expanduser().resolve()
+        if (marker := self._open(os.fspath(address))) is None:
             raise InputError(
-                f"There is no archive in {folder}; give the folder that the line file's "
+                f"There is no archive in {address}; give the folder that the line file's "
                 "`archive` names."
             )
-        layout.check_format((self.folder / layout.MARKER).read_bytes(), folder)
-        self.connection = duckdb.connect(config=_CONFIG)
+        layout.check_format(marker, address)
+        spill = Path(tempfile.gettempdir(), f"spectraline-{os.urandom(8).hex()}")
+        self.connection = duckdb.connect(config=_CONFIG | {"temp_directory": str(spill)})
         self.connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-        self._listed: dict[str, list[layout.Part]] = {}
+        self._listed: dict[str, list[Part]] = {}
         self._defined: set[str] = set()
+        self._frozen = False
 
     def sql(self, query: str, parameters: Parameters = None) -> duckdb.DuckDBPyRelation:
         """The answer, to be taken with `.df()`, `.pl()`, `.fetchall()` or `.show()`."""
@@ -53,6 +61,43 @@ class Archive:
         rows: list[dict[str, Any]] = self.table(query, parameters).to_pylist()
         return rows
 
+    def batches(
+        self, query: str, parameters: Parameters = None, rows: int = 2048
+    ) -> Iterator[pa.RecordBatch]:
+        """An answer of any size, in one batch or more. Ask nothing else until it has ended."""
+
+        def begin(result: duckdb.DuckDBPyRelation) -> tuple[pa.RecordBatch, Iterator[Any]]:
+            reader = result.to_arrow_reader(rows)
+            first = list(islice(reader, 1)) or [pa.RecordBatch.from_pylist([], reader.schema)]
+            return first[0], reader
+
+        first, rest = self._run(query, parameters, begin)
+        yield first
+        with _explained():
+            yield from rest
+
+    def refresh(self, query: str = "") -> None:
+        """Bring the views that a query needs up to date; without a query, all of them."""
+        words = views.words_behind(query)
+        # Against the order of writing, so that a listed spectrum's axis is listed too.
+        for table in reversed(SCHEMAS):
+            if f"stored_{table}" in words and not (self._frozen and table in self._listed):
+                self._attach(table)
+        for name, definition in views.DEFINITIONS.items():
+            if name in words and (name == views.AXIS_LIST or name not in self._defined):
+                self.connection.execute(definition)
+                self._defined.add(name)
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Let several queries see the same rows of each table."""
+        self._listed.clear()
+        self._frozen = True
+        try:
+            yield
+        finally:
+            self._frozen = False
+
     def close(self) -> None:
         self.connection.close()
 
@@ -63,65 +108,68 @@ class Archive:
         self.close()
 
     def _run[T](
-        self, query: str, parameters: Parameters, fetch: Callable[[duckdb.DuckDBPyConnection], T]
+        self, query: str, parameters: Parameters, fetch: Callable[[duckdb.DuckDBPyRelation], T]
     ) -> T:
-        for attempt in range(1, ATTEMPTS + 1):
-            try:
-                self.refresh(query)
-                return fetch(self.connection.execute(quote_references(query), parameters))
-            except (duckdb.Error, OSError) as error:
-                if attempt == ATTEMPTS or not self._overtaken():
-                    raise InputError(f"The query failed. {error}") from None
-        raise AssertionError
+        attempts = count()
+        with _explained():
+            while True:
+                try:
+                    self.refresh(query)
+                    result = self.connection.sql(quote_references(query), params=parameters)
+                    return fetch(self.connection.sql(_DONE) if result is None else result)
+                except (duckdb.Error, OSError) as error:
+                    # A file can be sealed, or expire, between the listing and the reading.
+                    if ".parquet" not in str(error) or next(attempts) == RETRIES:
+                        raise
+                    self._listed.clear()
 
-    def _overtaken(self) -> bool:
-        """Whether a listed file has since been sealed or has expired."""
-        gone = [
-            table
-            for table, parts in self._listed.items()
-            if not all((self.folder / part.key).exists() for part in parts)
-        ]
-        for table in gone:
-            del self._listed[table]
-        return bool(gone)
+    def _attach(self, table: str) -> None:
+        parts = self._list(table)
+        if parts == self._listed.get(table):
+            return
+        if parts:
+            source = self._source(table, parts)
+        else:
+            self.connection.register(f"no_{table}", pa.Table.from_batches([], with_line(table)))
+            source = f"FROM no_{table}"
+        self.connection.execute(f"CREATE OR REPLACE VIEW stored_{table} AS {source}")
+        self._listed[table] = parts
 
-    def refresh(self, query: str = "") -> None:
-        """Bring the views that a query needs up to date; without a query, all."""
-        words = views.words_behind(query)
-        for table in SCHEMAS:
-            if f"stored_{table}" in words:
-                parts = layout.current_parts(self.folder, table)
-                if parts != self._listed.get(table):
-                    self._listed[table] = parts
-                    source = self._source(table, parts)
-                    self.connection.execute(f"CREATE OR REPLACE VIEW stored_{table} AS {source}")
-        for name, definition in views.DEFINITIONS.items():
-            if name in words and name not in self._defined:
-                self.connection.execute(definition)
-                self._defined.add(name)
+    def _open(self, address: str) -> bytes | None:
+        marker = self.folder / layout.MARKER
+        return marker.read_bytes() if marker.is_file() else None
 
-    def _source(self, table: str, parts: list[layout.Part]) -> str:
-        if not parts:
-            empty = SCHEMAS[table].insert(0, pa.field("line", TEXT))
-            self.connection.register(f"no_{table}", pa.Table.from_batches([], empty))
-            return f"FROM no_{table}"
+    def _list(self, table: str) -> list[Part]:
+        return layout.current_parts(self.folder, table)
+
+    def _source(self, table: str, parts: list[Part]) -> str:
         root = glob.escape(str(self.folder))
         files = ", ".join(literal(f"{root}/{part.key}") for part in parts)
-        columns = ", ".join(f'"{name}"' for name in SCHEMAS[table].names)
-        return f"""SELECT line, {columns} FROM read_parquet(
+        columns = ", ".join(f'"{name}"' for name in with_line(table).names)
+        return f"""SELECT {columns} FROM read_parquet(
             [{files}], hive_partitioning = true, hive_types_autocast = false)"""
 
 
 def open_archive(folder: str | os.PathLike[str] = "archive") -> Archive:
-    """Open an archive for questions in SQL.
+    """Open an archive's folder, or its `s3://` address, for questions in SQL.
 
     >>> open_archive("archive").sql("SELECT grade, count(*) FROM items GROUP BY grade").df()
     """
+    if layout.in_bucket(folder):
+        from spectraline_data.archive.bucket import BucketArchive
+
+        return BucketArchive(folder)
     return Archive(folder)
 
 
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
+
+
+def condition(where: str | None) -> str:
+    """A user's filter, ready to be one term of a WHERE clause."""
+    where = (where or "").strip().rstrip(";")
+    return f"({where}\n)" if where else "true"
 
 
 def quote_references(query: str) -> str:
@@ -133,3 +181,17 @@ def quote_references(query: str) -> str:
         if kind == duckdb.token_type.keyword and text[start : start + len(word)].lower() == word:
             text = b'%b"%b"%b' % (text[:start], word, text[start + len(word) :])
     return text.decode()
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except duckdb.CatalogException as error:
+        first_line = str(error).partition("\n")[0]
+        if "Table with name" not in first_line:
+            raise InputError(f"The query failed. {error}") from None
+        names = ", ".join(views.VIEWS)
+        raise InputError(f"The query failed. {first_line} The views are: {names}.") from None
+    except (duckdb.Error, OSError) as error:
+        raise InputError(f"The query failed. {error}") from None

@@ -38,3 +38,8 @@ _COLUMNS = {
     | {"item_number": COUNT, "position": NUMBER, "predictions": pa.list_(PREDICTION)},
 }
 SCHEMAS = {table: pa.schema(columns) for table, columns in _COLUMNS.items()}
+
+
+def with_line(table: str) -> pa.Schema:
+    """A table as readers see it."""
+    return SCHEMAS[table].insert(0, pa.field("line", TEXT))

@@ -9,9 +9,11 @@ from spectraline_data.archive.rows import Entry, Load
 from spectraline_data.archive.store import Store
 from spectraline_nodes import host
 from spectraline_nodes.archiver.intake import FLUSH_AT_BYTES, Intake
+from spectraline_nodes.archiver.keeper import Keeper
 from spectraline_nodes.archiver.writer import Writer
 from spectraline_nodes.bus import Bus, Delivery
 from spectraline_schemas import topics
+from spectraline_schemas.messages.base import Message
 from spectraline_schemas.messages.records import Event, Extra, Receipt, Shipment
 from spectraline_schemas.messages.status import NodeStatus
 
@@ -28,6 +30,7 @@ class Archiver:
     def __init__(self, bus: Bus, store: Store) -> None:
         self._bus, self._positions = bus, store.positions()
         self._writer = Writer(bus, store, self._written)
+        self._keeper = Keeper(bus, self._note)
         self._intakes: dict[str, Intake] = {}
         self._senders: dict[str, dict[str, str]] = {}
         self._asked_s = defaultdict[str, float](float)
@@ -66,12 +69,18 @@ class Archiver:
         self._answer(intake)
 
     def _overhear(self, delivery: Delivery[Extra] | Delivery[Event]) -> None:
-        intake, message, levels = self._overheard, delivery.message, delivery.levels
+        self._keep(delivery.message, delivery.levels.get("lane"), delivery.levels.get("name"))
+
+    def _note(self, kind: str, text: str) -> None:
+        self._keep(Event(time_ns=time.time_ns(), node="archiver", kind=kind, text=text))
+
+    def _keep(self, message: Message, lane: str | None = None, name: str | None = None) -> None:
+        intake = self._overheard
         if self._closing or (intake.load and intake.load.size >= FLUSH_AT_BYTES):
             self._overheard_dropped += 1
             return
-        origin = levels.get("lane"), levels.get("name")
-        intake.add(Entry(intake.received, type(message), time.time_ns(), message.encode(), *origin))
+        payload = message.encode()
+        intake.add(Entry(intake.received, type(message), time.time_ns(), payload, lane, name))
 
     def _flush_due(self) -> None:
         gathered = sum(intake.load.size for intake in self._intakes.values() if intake.load)
@@ -107,6 +116,7 @@ class Archiver:
         for intake in self._intakes.values():
             intake.flush()
         self._writer.stop()
+        self._keeper.stop()
 
 
 def start(bus: Bus) -> None:
