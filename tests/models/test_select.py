@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.signal import savgol_filter
 from sklearn.base import clone
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.model_selection import cross_val_predict
@@ -23,6 +24,7 @@ from spectraline_models.select.irf import IRF
 from spectraline_models.select.irf_cars import IRFCARS
 from spectraline_models.select.irf_vcpa import IRFVCPA
 from spectraline_models.select.loadings import LoadingBands
+from spectraline_models.select.moments import Moments
 from spectraline_models.select.monte_carlo_uve import MonteCarloUVE
 from spectraline_models.select.mwpls import MWPLS
 from spectraline_models.select.search import Search
@@ -162,6 +164,29 @@ def test_the_compiled_kernel_equals_the_numpy_one_past_the_rank(case):
     _, X, y, _ = case
     search = Search(X, y)
     assert_allclose(search.rmsecv(search.every_band), rmsecv(X, y, search.folds, 10), atol=1e-9)
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_the_short_cut_matches_the_exact_kernel(classes):
+    X, y = smooth_spectra(101, 80)
+    search = Search(X, np.digitize(y, [11, 12]) if classes else y)
+    subsets = [np.random.default_rng(size).permutation(80)[:size] for size in (1, 2, 9, 30)]
+    moments = Moments(search.X, search.Y, training_masks(search.folds), search.every_band)
+    quick = moments.errors(10, (np.concatenate(subsets), np.array([0, 1, 3, 12, 42])))
+    assert_allclose(quick, [search.error(bands) for bands in subsets], rtol=1e-9)
+
+
+def test_the_short_cut_yields_on_smoothed_duplicate_and_dead_bands():
+    X, y = smooth_spectra(400, 200)
+    X[:, :100] = savgol_filter(X[:, :100], 41, 2)
+    X[:, 150], X[:, 170] = X[:, 151], 0.1
+    search = Search(X, y)
+    windows = [np.arange(start, start + 8) for start in range(193)] * 5
+    errors = search.errors(windows)
+    quick = search._moments.errors(10, (np.concatenate(windows[:193]), np.arange(194) * 8))
+    assert np.isnan(quick[[0, 148, 168]]).all()
+    assert np.isfinite(quick[120])
+    assert_allclose(errors[:193], [search.error(bands) for bands in windows[:193]], rtol=1e-8)
 
 
 def test_classes_pool_the_error_of_each_against_the_rest():

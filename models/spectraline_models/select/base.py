@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from spectraline_models.runtime.operations import Operation
+from spectraline_models.select.parallel import one_blas_thread
 from spectraline_models.select.search import Search
 from spectraline_models.validate.folds import Indices
 from spectraline_schemas.errors import InputError
@@ -63,7 +64,8 @@ class BandSelector(SelectorMixin, BaseEstimator):
         if not search.live.any():
             raise InputError("Every spectrum is the same, so there are no bands to choose.")
         self.full_rmsecv_ = search.error(search.every_band)
-        self.bands_ = np.sort(self._select(search))
+        with one_blas_thread():
+            self.bands_ = np.sort(self._select(search))
         self.rmsecv_ = search.error(self.bands_)
         return self
 

@@ -10,32 +10,33 @@ import numpy as np
 from numba import njit
 
 from spectraline_models.learn.pls_kernel import RANK_TOLERANCE
+from spectraline_models.select.vectors import WIDTH
 from spectraline_models.validate.folds import Indices
 from spectraline_schemas.spectra import Floats
 
-REGISTER = 8
-"""Floats in the widest vector register, and in a cache line."""
+type Subsets = tuple[Indices, Indices]
+"""Bands and edges: subset s is `bands[edges[s]:edges[s + 1]]`."""
 
 # Sums may be reordered, which lets them use vector instructions.
-_compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 
 
-@_compiled
-def _aligned_zeros(height: int, width: int) -> Floats:
-    memory = np.zeros(height * width + REGISTER)
-    skip = REGISTER - np.intp(memory.ctypes.data) // 8 % REGISTER
+@compiled
+def aligned_zeros(height: int, width: int) -> Floats:
+    memory = np.zeros(height * width + WIDTH)
+    skip = WIDTH - np.intp(memory.ctypes.data) // 8 % WIDTH
     return memory[skip : skip + height * width].reshape(height, width)
 
 
 def padded(rows: Floats, extra_rows: int = 0) -> Floats:
     """A copy of `rows` in which each starts a cache line, so that no load straddles two."""
-    width = -(-rows.shape[1] // REGISTER) * REGISTER
-    copy: Floats = _aligned_zeros(len(rows) + extra_rows, width)
+    width = -(-rows.shape[1] // WIDTH) * WIDTH
+    copy: Floats = aligned_zeros(len(rows) + extra_rows, width)
     copy[: len(rows), : rows.shape[1]] = rows
     return copy
 
 
-@_compiled
+@compiled
 def _sweep(spectra: Floats, bands: Indices, U: Floats, W: Floats, Z: Floats) -> None:
     """Steps 1 and 2, w = Xᵀu and z += Xw, four bands at a time while they are in the cache."""
     m, zeros = len(bands), len(spectra) - 1
@@ -57,7 +58,7 @@ def _sweep(spectra: Floats, bands: Indices, U: Floats, W: Floats, Z: Floats) -> 
             W[lane, j], W[lane, j + 1], W[lane, j + 2], W[lane, j + 3] = w0, w1, w2, w3
 
 
-@_compiled
+@compiled
 def fit_lanes(
     spectra: Floats,
     squares: Floats,
@@ -67,18 +68,23 @@ def fit_lanes(
     training: Floats,
     held_out: Floats,
     press: Floats,
+    outputs: Indices,
     B: Floats,
 ) -> None:
     """Fit each subset `bands[edges[s]:edges[s + 1]]` to the centred `targets` (L, n).
 
     `squares` is each band's Σx². `training` and `held_out` (L, n) are 0/1 masks. Adds the
-    held-out sums of squares to `press` (n_subsets, A). With one subset, `B` (L, m) can receive the
-    coefficients; otherwise it is empty.
+    held-out sums of squares to `press` (n_subsets, A). `B` (L, len(outputs) + 3) receives the
+    coefficients of the bands `outputs` in the last subset's fit. A band outside the subset gets the
+    coefficient that it would have if it were inside, but too faint to affect the fit.
     """
     (lanes, n), limit = targets.shape, press.shape[1]
-    work = _aligned_zeros((limit + 3) * lanes, n).reshape(limit + 3, lanes, n)
+    work = aligned_zeros((limit + 3) * lanes, n).reshape(limit + 3, lanes, n)
     R, U, Z, T = work[0], work[1], work[2], work[3:]
-    W = np.empty((limit if B.size else 1, lanes, len(spectra) + 3))
+    W, past = (
+        np.empty((lanes, len(spectra) + 3)),
+        np.empty((limit, lanes, n if len(outputs) else 0)),
+    )
     C, q = np.empty((lanes, limit, limit)), np.empty((lanes, limit))
     sizes, errors, ranks = np.empty(lanes), np.empty(lanes), np.empty(lanes, np.intp)
     for s in range(len(press)):
@@ -96,9 +102,8 @@ def fit_lanes(
             sizes[lane], errors[lane], ranks[lane] = size, error, 0
 
         for a in range(limit):
-            weights = W[a if B.size else 0]
             if a < m:
-                _sweep(spectra, chosen, U, weights, Z)
+                _sweep(spectra, chosen, U, W, Z)
             for lane in range(lanes):
                 if a < m and ranks[lane] == a:
                     mask, r, u, z, t = training[lane], R[lane], U[lane], Z[lane], T[a, lane]
@@ -123,7 +128,7 @@ def fit_lanes(
                         product += u[i] * t[i]
                         z[i] = 0
                     for j in range(m):
-                        norm += weights[lane, j] ** 2
+                        norm += W[lane, j] ** 2
                     if d > floor * norm:
                         # 5. r loses qt, and what is left on the held-out rows is their error.
                         scale = 1 / np.sqrt(d)
@@ -131,6 +136,8 @@ def fit_lanes(
                         for i in range(n):
                             t[i] *= scale
                             r[i] -= loading * t[i]
+                        for i in range(past.shape[2]):
+                            past[a, lane, i] = u[i]
                         for i in range(n):
                             u[i] = mask[i] * r[i]
                             error += held_out[lane, i] * r[i] * r[i]
@@ -138,11 +145,14 @@ def fit_lanes(
                         errors[lane], ranks[lane] = error, a + 1
                 press[s, a] += errors[lane]
 
-    # XW = TC with C triangular, so b = WC⁻¹q by back substitution.
-    for lane in range(lanes if B.size else 0):
+    # XW = TC with C triangular, so b = WC⁻¹q = Xᵀ(UC⁻¹q), by back substitution.
+    for lane in range(lanes if len(outputs) else 0):
+        for i in range(n):
+            U[lane, i] = 0
         for a in range(ranks[lane] - 1, -1, -1):
             share = q[lane, a] / C[lane, a, a]
             for k in range(a):
                 q[lane, k] -= share * C[lane, k, a]
-            for j in range(B.shape[1]):
-                B[lane, j] += share * W[a, lane, j]
+            for i in range(n):
+                U[lane, i] += share * past[a, lane, i]
+    _sweep(spectra, outputs, U, B, Z)

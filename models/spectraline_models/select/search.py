@@ -1,8 +1,8 @@
 """What a band search asks of its data: the error of some bands, and their coefficients."""
 
 import math
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
 from itertools import batched, pairwise
 from typing import Any, NamedTuple
 
@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from spectraline_models.learn.pls_kernel import centred
 from spectraline_models.learn.plsda import cross_validated_accuracy
-from spectraline_models.select.compiled import fit_lanes, padded
+from spectraline_models.select import moments
+from spectraline_models.select.compiled import Subsets, fit_lanes, padded
+from spectraline_models.select.moments import Moments
 from spectraline_models.select.parallel import WORTH_SHARING, share
 from spectraline_models.validate.folds import Indices, default_folds, group_codes, training_masks
 from spectraline_models.validate.targets import as_columns, indicators, is_classes
@@ -21,6 +23,8 @@ LANES_AT_ONCE = 10
 """More would push their residuals and scores out of the cache."""
 SUBSETS_AT_ONCE = 8192
 MAX_NESTED_SUBSETS = 1000
+LEAST_SAVING = 5e7
+"""Multiplications. A smaller search need not wait for the short cut to load or compile."""
 
 
 class Lanes(NamedTuple):
@@ -71,6 +75,7 @@ class Search:
         self.every_band = np.arange(self.n_bands)
         self._spectra = padded(self.X.T, extra_rows=1)
         self._squares = np.vecdot(self._spectra, self._spectra)
+        self._moments: Moments | None = None
         self.live: NDArray[np.bool_] = self._squares[:-1] > 0
         """False for a band that never varies, such as a dead pixel."""
 
@@ -117,21 +122,26 @@ class Search:
         return sizes, self.errors(order[:size] for size in sizes)
 
     def coefficients(
-        self, bands: Indices, training: NDArray[np.bool_] | None = None, n_components: int = 0
+        self,
+        bands: Indices,
+        training: NDArray[np.bool_] | None = None,
+        n_components: int = 0,
+        outputs: Indices | None = None,
     ) -> Floats:
-        """PLS1 coefficients (F, k, m) on the rows of each mask in `training` (F, n), or on all."""
+        """PLS1 coefficients (F, k, m) on the rows of each mask in `training` (F, n), or on all.
+
+        `outputs` asks for other bands' than those fitted: see `fit_lanes`.
+        """
         batches = self._all_rows if training is None else Lanes.of(self.Y, training)
         n_components = n_components or self.max_components
-        edges = np.array([0, len(bands)])
+        subset, wanted = (bands, np.array([0, len(bands)])), bands if outputs is None else outputs
 
         def fit(lanes: Lanes) -> Floats:
-            B = np.zeros((len(lanes.targets), len(bands)))
-            self._fit(bands, edges, lanes, np.zeros((1, n_components)), B)
-            return B
+            return self._fit(subset, lanes, np.zeros((1, n_components)), wanted)
 
         cost = 2 * len(batches) * LANES_AT_ONCE * n_components * self.n_rows * len(bands)
         B = np.concatenate(share(fit, batches, self.n_jobs, cost))
-        return B.reshape(-1, self.Y.shape[1], len(bands))
+        return B.reshape(-1, self.Y.shape[1], len(wanted))
 
     def weights(self, bands: Indices) -> Floats:
         """|b| for each of `bands` in a fit to all rows, summed over the classes."""
@@ -147,28 +157,58 @@ class Search:
         return Lanes.of(self.Y, training_masks(self.folds))
 
     def _errors(self, bands: Indices, sizes: Indices) -> Floats:
-        edges = np.concatenate([[0], sizes.cumsum()])
-        lanes = sum(len(batch.targets) for batch in self._cross_validation)
-        # Orthogonalising the scores costs about as much as a band for each component.
-        load = (sizes + self.max_components).cumsum()
-        cost = 2 * lanes * self.max_components * self.n_rows * int(load[-1])
-        n_parts = int(np.clip(4 * cost / WORTH_SHARING, 1, 64))
-        cuts = np.searchsorted(load, np.linspace(0, load[-1], n_parts + 1), side="right")
-        parts = [
-            (bands[edges[start] : edges[stop]], edges[start : stop + 1] - edges[start])
-            for start, stop in pairwise(np.unique(cuts))
-        ]
-        errors: Floats = np.concatenate(share(self._rmsecv, parts, self.n_jobs, cost)).min(axis=1)
+        """E of consecutive runs of `bands`: by the short cut where that pays and is accurate."""
+        # Multiplications for each subset. Orthogonalising costs about a band for each component.
+        steps = self.Y.shape[1] * self.max_components
+        exact = 2 * steps * (self.folds.max() + 1) * self.n_rows * (sizes + self.max_components)
+        quick = 2 * steps * moments.MAX_FOLDS * sizes * (sizes + 2 * self.max_components)
+        errors, small = np.full(len(sizes), np.nan), quick < exact
+        chosen = bands[small.repeat(sizes)]
+        if short_cut := self._short_cut(chosen, (exact - quick)[small].sum()):
+            errors[small] = self._shared(short_cut, chosen, sizes[small], quick[small])
+        if (left := np.isnan(errors)).any():
+            chosen = bands[left.repeat(sizes)]
+            errors[left] = self._shared(self._lowest_rmsecv, chosen, sizes[left], exact[left])
         return errors
 
-    def _rmsecv(self, subsets: tuple[Indices, Indices]) -> Floats:
-        bands, edges = subsets
-        press = np.zeros((len(edges) - 1, self.max_components))
+    def _short_cut(self, bands: Indices, saving: int) -> Callable[[Subsets], Floats] | None:
+        """The short cut for `bands`, unless its tables would cost more than they save."""
+        if not saving or self.folds.max() >= moments.MAX_FOLDS:
+            return None
+        if self._moments is None or not self._moments.covers(bands):
+            pool = np.unique(bands)
+            width = len(pool) + self.Y.shape[1]
+            # Writing a table's entry takes as long as some thousand multiplications.
+            cost = width**2 * (self.n_rows + 1000)
+            if width > moments.MAX_COLUMNS or saving < max(cost, LEAST_SAVING):
+                return None
+            self._moments = Moments(self.X, self.Y, training_masks(self.folds), pool)
+        return partial(self._moments.errors, self.max_components)
+
+    def _shared(
+        self, score: Callable[[Subsets], Floats], bands: Indices, sizes: Indices, costs: Indices
+    ) -> Floats:
+        """`score` of each subset, in parts of equal cost."""
+        edges, load = np.cumulative_sum(sizes, include_initial=True), costs.cumsum()
+        n_parts = int(np.clip(4 * load[-1] / WORTH_SHARING, 1, 64))
+        cuts = np.searchsorted(load, np.linspace(0, load[-1], n_parts + 1)[1:], side="right")
+        parts = [
+            (bands[edges[start] : edges[stop]], edges[start : stop + 1] - edges[start])
+            for start, stop in pairwise(np.unique([0, *cuts]))
+        ]
+        return np.concatenate(share(score, parts, self.n_jobs, load[-1]))
+
+    def _lowest_rmsecv(self, subsets: Subsets) -> Floats:
+        lowest: Floats = self._rmsecv(subsets).min(axis=1)
+        return lowest
+
+    def _rmsecv(self, subsets: Subsets) -> Floats:
+        press = np.zeros((len(subsets[1]) - 1, self.max_components))
         for lanes in self._cross_validation:
-            self._fit(bands, edges, lanes, press, np.empty((0, 0)))
+            self._fit(subsets, lanes, press, self.every_band[:0])
         return np.sqrt(press / self.Y.size)
 
-    def _fit(self, bands: Indices, edges: Indices, lanes: Lanes, press: Floats, B: Floats) -> None:
-        # One array type means one compilation.
-        bands = np.ascontiguousarray(bands, dtype=np.intp)
-        fit_lanes(self._spectra, self._squares, bands, edges, *lanes, press, B)
+    def _fit(self, subsets: Subsets, lanes: Lanes, press: Floats, outputs: Indices) -> Floats:
+        B = np.empty((len(lanes.targets), len(outputs) + 3))
+        fit_lanes(self._spectra, self._squares, *subsets, *lanes, press, outputs, B)
+        return B[:, :-3]

@@ -13,9 +13,6 @@ from spectraline_models.validate.folds import Indices, training_masks
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.spectra import Floats
 
-NOISE = 1e-8
-"""The size of the added columns, as a share of the median band's standard deviation."""
-
 
 class NoInformativeBandsWarning(UserWarning):
     """No band was more reliable than noise, so all were kept."""
@@ -52,11 +49,14 @@ def eliminate(
     random: np.random.Generator,
     n_jobs: int | None,
 ) -> Elimination:
-    """Append as many noise columns as X has bands, and refit without each segment of rows."""
-    spread = X.std(axis=0)
-    size = NOISE * np.median(spread[spread > 0]) if spread.any() else 0
-    search = Search(np.hstack([X, random.uniform(0, size, X.shape)]), y, n_jobs=n_jobs)
-    B = search.coefficients(search.every_band, training_masks(segments), n_components)
+    """Append as many noise columns as X has bands, and refit without each segment of rows.
+
+    The noise is meant to be too faint to affect the fit, and reliability does not depend on its
+    size. So it is left out of the fit, which halves the work and suits spectra in any unit.
+    """
+    search = Search(np.hstack([X, random.random(X.shape)]), y, n_jobs=n_jobs)
+    real = np.arange(X.shape[1])
+    B = search.coefficients(real, training_masks(segments), n_components, search.every_band)
     return Elimination(*np.hsplit(reliability(B), 2))
 
 
