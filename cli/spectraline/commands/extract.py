@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal
 import typer
 
 from spectraline.commands._cubes import BeltText, CubeQuantity, Dark, MinPixels, White, parse_belt
-from spectraline_schemas.errors import InputError
 
 
 def _region(text: str, metavar: str, *names: str, **options: Any) -> Any:
@@ -18,10 +17,11 @@ def command(
         list[Path], typer.Argument(metavar="CUBE...", help="ENVI cubes, or folders of them.")
     ],
     output: Annotated[
-        Path, typer.Option("--output", "-o", help="The table (.csv). A picture goes beside it.")
+        Path,
+        typer.Option("--output", "-o", help="A .csv or .parquet table; a .png goes beside it."),
     ],
     lab: Annotated[
-        Path | None, typer.Option(help="Lab values by cube name, or by NAME-N for its object N.")
+        Path | None, typer.Option(help="Lab values by cube name, or by NAME#N for its object N.")
     ] = None,
     group_by: Annotated[
         Literal["cube", "object"] | None,
@@ -48,6 +48,7 @@ def command(
 ) -> None:
     """Find the food in cubes, and write its mean spectra as a table for `train`."""
     from spectraline_data.formats.lab import read_lab
+    from spectraline_data.formats.writing import check_suffix, write
     from spectraline_data.imaging.extraction import Choice, parse_rectangle, take
     from spectraline_data.imaging.pictures import CUBES_PER_PAGE, Thumbnail, draw_extraction
     from spectraline_data.imaging.scan import find_cubes, open_scan
@@ -55,8 +56,7 @@ def command(
     from spectraline_data.imaging.table import Table
     from spectraline_schemas.files import check_outputs
 
-    if output.suffix.lower() != ".csv":
-        raise InputError(f"The table is CSV; end {output} in .csv.")
+    check_suffix(output)
     choice = Choice(square, patches, [parse_rectangle(text) for text in rectangles or ()], mask)
     others = [path for path in (dark, white, lab, Path(belt)) if path]
     named = find_cubes(cubes, others)
@@ -81,7 +81,7 @@ def command(
     spectra = table.spectra(group_by, sheet)
     for note in spectra.metadata["notes"]:
         typer.echo(note, err=True)
-    table.save(output, spectra)
+    write(output, spectra)
     for page, path in enumerate(pictures):
         draw_extraction(path, thumbnails[page * CUBES_PER_PAGE :][:CUBES_PER_PAGE], spectra)
     n_groups = len(set(spectra.columns["group"]))

@@ -89,8 +89,12 @@ class Masks:
         self.belt, self.glare = None, np.inf
         if not usable.any():
             return
+        typical, bright, brightest = np.quantile(brightness[usable], (0.5, 0.99, 1)).tolist()
+        is_fraction = self._is_reflectance or (typical < 1 and brightest < 3)
         if not self._is_reflectance:
-            self.threshold = 0.1 * abs(float(np.quantile(brightness[usable], 0.99)))
+            self.threshold = 0.1 * abs(min(bright, 1) if is_fraction else bright)
+        if is_fraction and np.mean(brightness[usable] > GLARE) < 0.1:
+            usable &= brightness <= GLARE  # Or food with some glare would pass for a dark belt.
         belt = _dark_class(brightness, usable)
         if belt is None:
             belt = self._surroundings(levels, usable)
@@ -100,9 +104,9 @@ class Masks:
             belt = None if is_food(total / belt[line].sum()) else belt
         if belt is not None:
             usable &= self._fit_belt(levels, belt) > self.threshold
-        typical = float(np.median(brightness[usable])) if usable.any() else 0
-        if self._is_reflectance or typical < 1:
-            self.glare = max(GLARE, 1.3 * typical)
+        if is_fraction:
+            food = float(np.median(brightness[usable])) if usable.any() else 0
+            self.glare = max(GLARE, 1.3 * food)
 
     def measure_belt(self, frames: Frames) -> None:
         """Learn the belt from frames that show little else."""
@@ -159,9 +163,11 @@ class Masks:
 
     def _surroundings(self, levels: Singles, usable: Mask) -> Mask | None:
         """The picture's border, if it is even, and either dark or unlike something within."""
-        seen = np.flatnonzero(usable.any(axis=0))
+        seen = np.flatnonzero(~self.correction.blind)
         border = np.zeros_like(usable)
         border[[0, -1]] = border[:, seen[[0, -1]]] = True
+        if usable[border].mean() < 0.5:  # Another program has blanked the belt.
+            return None
         border &= usable
         belt = _typical(levels, border)
         contrast, _ = self._contrast(levels, belt)
@@ -199,7 +205,7 @@ def _typical(levels: Singles, pixels: Mask) -> Singles:
 def _dark_class(brightness: Singles, usable: Mask) -> Mask | None:
     """The darker side of Otsu's split, if it is even and far darker than the other."""
     ordered = np.sort(brightness[usable])
-    ordered = ordered.clip(None, ordered[int(0.999 * (len(ordered) - 1))])  # Glare must not lead.
+    ordered = ordered.clip(None, ordered[int(0.999 * (len(ordered) - 1))])  # A spike must not lead.
     if ordered[0] == ordered[-1]:
         return None
     below = np.arange(1.0, len(ordered))

@@ -2,17 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
-from spectraline_data.formats.csv_writer import write_csv
+from spectraline_data.formats.cells import folded
+from spectraline_data.formats.join import join_lab
 from spectraline_data.formats.lab import LabSheet
 from spectraline_data.imaging.extraction import Taken
 from spectraline_data.imaging.scan import Scan
 from spectraline_schemas.errors import InputError
-from spectraline_schemas.files import replacing
 from spectraline_schemas.spectra import Floats, Spectra
 
 type GroupBy = Literal["cube", "object"]
@@ -39,7 +39,7 @@ class Table:
         for item in taken:
             part = f"-{item.part}" if n_parts[item.object] > 1 else ""
             line, column = np.round(item.region.centre, 1)
-            self._ids.append(f"{name}-{item.object}{part}")
+            self._ids.append(f"{name}#{item.object}{part}")
             self._values.append(item.spectrum)
             self._rows.append(
                 {"cube": name, "object": item.object, "line": line, "column": column}
@@ -47,31 +47,27 @@ class Table:
             )
 
     def spectra(self, group_by: GroupBy | None = None, lab: LabSheet | None = None) -> Spectra:
+        """A group is a row of the lab sheet; else a cube or, if there is only one, an object."""
         assert self._first, "a cube has been added"
-        columns = {key: np.array([row[key] for row in self._rows], object) for key in self._rows[0]}
-        samples = {
-            "cube": columns["cube"],
-            "object": np.array([f"{row['cube']}-{row['object']}" for row in self._rows], object),
+        first, rows = self._first, self._rows
+        names = {
+            "cube": [row["cube"] for row in rows],
+            "object": [f"{row['cube']}#{row['object']}" for row in rows],
         }
-        group = samples[group_by or ("cube" if len(set(columns["cube"])) > 1 else "object")]
-        columns = {"group": group} | columns
+        group = names[group_by or ("cube" if len(set(names["cube"])) > 1 else "object")]
+        values = np.array(self._values, np.float32)
+        spectra = Spectra(first.axis, values, group, first.unit, first.quantity, source="the cubes")
+        measured = {}
         if lab:
-            rows = [lab.ids.index(g) for g in group]
-            columns |= {name: values[rows] for name, values in lab.columns.items()}
-        first, values = self._first, np.array(self._values, np.float32)
-        return Spectra(
-            first.axis,
-            values,
-            self._ids,
-            first.unit,
-            first.quantity,
-            columns,
-            {"notes": [], "group": "group"},
-        )
-
-    def save(self, path: Path, spectra: Spectra) -> None:
-        bands = {
-            f"{band:g}": values for band, values in zip(spectra.axis, spectra.values.T, strict=True)
-        }
-        with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-            write_csv(file, {"sample_id": spectra.ids, **spectra.columns, **bands})
+            by_object = not set(map(folded, lab.ids)).isdisjoint(map(folded, names["object"]))
+            spectra = join_lab(replace(spectra, ids=names["object" if by_object else "cube"]), lab)
+            measured = dict(spectra.columns)
+            heading = spectra.metadata.get("group")
+            samples = measured.pop(heading).tolist() if heading else spectra.ids
+            group = group if group_by else list(samples)
+        columns = {"group": np.array(group, object)}
+        columns |= {key: np.array([row[key] for row in rows], object) for key in rows[0]}
+        for name, column in measured.items():
+            columns[f"lab_{name}" if folded(name) in columns else name] = column
+        metadata = {"notes": spectra.metadata.get("notes", []), "group": "group"}
+        return replace(spectra, ids=self._ids, columns=columns, metadata=metadata)

@@ -57,7 +57,7 @@ class PixelModel:
         """Predict the rows of all blocks. Each should be small enough for the processor's cache."""
         if reduction := self._reduction:
             rows = np.concatenate([reduction.coordinates(self._adapt(block)) for block in blocks])
-            arrays = reduction.model.run_all(rows, lambda part: part @ reduction.turn)
+            arrays = reduction.model.run_all(rows, reduction.equivalents)
         else:
             parts = [self._model.run_all(np.ascontiguousarray(b), self._adapt) for b in blocks]
             arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
@@ -77,8 +77,8 @@ class PixelModel:
 class PixelLimits:
     """Gate limits, widened by what a camera's noise adds at each level of light.
 
-    T² and Q are squared lengths. So a pixel whose noiseless spectrum passes a gate has a length of
-    at most 1, in limits, plus the length of its noise.
+    T² and Q are squared lengths, to which independent noise adds its own. The length of that
+    noise is nearly normal, so its quartiles tell how far it can go.
     """
 
     levels: Floats
@@ -104,7 +104,7 @@ class PixelLimits:
         sd = (np.quantile(np.concatenate(ratios), 0.75, axis=0) - 1).clip(0, 0.6) / 0.674
         medians = np.minimum(medians, 3 * np.median(noise, axis=0))
         centres = np.array([np.median(levels[group]) for group in groups])
-        return cls(centres, ((1 + medians * (1 + SIGMAS * sd)) ** 2).T)
+        return cls(centres, 1 + ((medians * (1 + SIGMAS * sd)) ** 2).T)
 
     def exceeded(self, gates: Floats, levels: Floats) -> NDArray[np.bool_]:
         """Which pixels are outliers."""
@@ -131,11 +131,12 @@ def _with_pixel_gates(model: Model, noise: Floats) -> Model:
         harmless = [change for change in changes if _same(model, mean, mean - 3 * change)]
         sources = np.column_stack([arrays["loadings"] * np.sqrt(variances), *harmless])
         loadings, spreads, _ = np.linalg.svd(sources, full_matrices=False)
-        noise_sd = np.median(abs(noise @ loadings), axis=0) / 0.674 if len(noise) else 0
+        rest = noise - noise @ loadings @ loadings.T  # Neighbours also differ in earnest.
+        noise_variance = np.median(np.mean(rest**2, axis=1)) if len(rest) else 0
         widened = {
             "mean": mean,
             "loadings": loadings,
-            "variances": np.maximum(spreads**2, variances.min()) + noise_sd**2,
+            "variances": np.maximum(spreads**2, variances.min()) + noise_variance,
             "limits": np.array([*arrays["limits"][:2], len(mean)]),
             "probes": np.zeros((len(mean), 1)),
         }

@@ -35,7 +35,7 @@ class Reduction:
     turn: Floats
     """Orthogonal, shape (k + 1, k + 1). It keeps a flat spectrum flat, as SNV needs."""
     model: Model
-    """Takes `coordinates(spectra) @ turn`."""
+    """Takes `equivalents(coordinates(spectra))`."""
 
     @np.errstate(all="ignore")
     def coordinates(self, X: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -50,6 +50,10 @@ class Reduction:
             remainder = np.einsum("nb,nb->n", rest, rest)
         np.sqrt(remainder, out=result[-1])
         return result.T
+
+    def equivalents(self, coordinates: NDArray[np.float32]) -> Floats:
+        """Columns lie together in memory, where NumPy sums such short rows far sooner."""
+        return (self.turn.T @ coordinates.T).T
 
 
 def reduce_model(model: Model) -> Reduction | None:

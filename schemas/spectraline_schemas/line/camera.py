@@ -50,6 +50,8 @@ class Linescan(InstrumentSettings):
             raise ValueError("give only one of cube, folder and camera")
         if self.cube is None and self.white is None:
             raise ValueError("live frames need a white reference; give its cube as `white`")
+        if self.folder and self.frames_per_s is None:
+            raise ValueError("give frames_per_s, to tell when each frame of a file was taken")
         if self.repeat and self.cube is None:
             raise ValueError("only a cube can repeat")
         if len(set(self.lanes)) < len(self.lanes):

@@ -12,6 +12,7 @@ from spectraline_data.imaging.masks import Masks
 from spectraline_data.imaging.scan import open_matching, open_scan
 from spectraline_data.imaging.segment import masks_for
 from spectraline_data.imaging.stream import Passed, Stream
+from spectraline_nodes.hardware.alarms import Alarms
 from spectraline_nodes.instrument.driver import Bench, Reading
 from spectraline_nodes.instrument.drivers.linescan_sources import (
     BusCamera,
@@ -37,8 +38,8 @@ def create(settings: Linescan, bench: Bench) -> LinescanInstrument:
     camera: Camera
     if settings.cube:
         camera = CubeCamera(settings.cube, settings, bench)
-    elif settings.folder and settings.white:
-        camera = FolderCamera(settings.folder, settings.white, settings, bench)
+    elif settings.folder:
+        camera = FolderCamera(settings, bench)
     elif settings.camera:
         try:
             make_camera = pkgutil.resolve_name(settings.camera)
@@ -54,10 +55,9 @@ def create(settings: Linescan, bench: Bench) -> LinescanInstrument:
 
 class LinescanInstrument:
     def __init__(self, camera: Camera, settings: Linescan, bench: Bench) -> None:
-        self._camera, self._settings, self._bench = camera, settings, bench
+        self._camera, self._settings, self._alarms = camera, settings, Alarms(bench.alarm)
         self._lanes = settings.lanes or [bench.lane.name]
-        self._stream = Stream(self._load(), settings.min_pixels, settings.max_lines)
-        self._stream.watched = self._edges[0], self._edges[-1]
+        self._load()
         self._next_frame: int | None = None
         self._clock_ns = 0
         self._checked_s = -np.inf
@@ -69,6 +69,7 @@ class LinescanInstrument:
 
     def read(self) -> list[Reading]:
         capture = self._camera.read()
+        self._alarms.expire()
         readings = []
         if not self._settings.cube and time.monotonic() > self._checked_s + CHECK_REFERENCES_S:
             readings += self._check_references()
@@ -79,7 +80,7 @@ class LinescanInstrument:
     def close(self) -> None:
         self._camera.close()
 
-    def _load(self) -> Masks:
+    def _load(self) -> None:
         """Read the references, and lay the lanes over the picture."""
         settings = self._settings
         path = settings.cube or settings.white
@@ -99,7 +100,8 @@ class LinescanInstrument:
         self._axis = Axis(positions=scan.axis.tolist(), unit=scan.unit, quantity=scan.quantity)
         self._references: list[Path] = [c.data_path for c in (scan.dark, scan.white) if c]
         self._saved_s = [reference.stat().st_mtime for reference in self._references]
-        return masks
+        watched = self._edges[0], self._edges[-1]
+        self._stream = Stream(masks, settings.min_pixels, settings.max_lines, watched)
 
     def _check_references(self) -> list[Reading]:
         """Take up references that were saved anew, and stop grading under ones that are too old."""
@@ -110,7 +112,7 @@ class LinescanInstrument:
         if saved_s != self._saved_s:
             readings = self._emit(self._stream.interrupt())
             try:
-                self._stream.masks = self._load()
+                self._load()
             except (InputError, OSError) as error:
                 problem = str(error)
         age_h = (time.time() - min(self._saved_s)) / 3600
@@ -118,7 +120,7 @@ class LinescanInstrument:
         if problem is None and age_h > 0.9 * self._settings.reference_hours:
             names = " and ".join(map(str, self._references))
             problem = f"The references are {age_h:.1f} hours old; record {names} again."
-        self._bench.alarm("reference", problem)
+        self._alarms.set("camera_references", problem)
         return readings
 
     def _follow(self, capture: Capture) -> list[Reading]:
@@ -129,7 +131,10 @@ class LinescanInstrument:
                 "and bands. Record the references with the camera's present settings."
             )
         readings = []
-        if capture.first_frame != self._next_frame:
+        if self._next_frame not in (None, capture.first_frame):
+            self._alarms.flash(
+                "lost_frames", "Frames were lost, so objects may have passed unseen."
+            )
             readings += self._emit(stream.interrupt())
         self._next_frame, self._clock_ns = capture.first_frame + len(frames), capture.clock_ns
         readings += self._emit(stream.feed(frames))
@@ -157,6 +162,10 @@ class LinescanInstrument:
             status = "saturated"
         elif len(taken) > 1 or too_large or not (passed.whole and has_spectrum):
             status = "invalid"
+
+        if outline.mask.shape[0] > settings.max_lines:
+            text = "An object has no end. If that is the belt or a rail, set `belt` or `edges`."
+            self._alarms.flash("endless_object", text)
 
         # An item's time is that of its trailing edge.
         frames_ago, rate = self._stream.n_lines - outline.lines.stop, settings.frames_per_s

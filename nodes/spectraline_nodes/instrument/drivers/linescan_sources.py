@@ -1,8 +1,8 @@
 """Where a line-scan camera's frames come from."""
 
-import logging
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from queue import Empty
 from typing import NamedTuple, Protocol
@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 from spectraline_data.formats.envi import Cube, open_cube
 from spectraline_data.imaging.correction import Frames
 from spectraline_data.imaging.scan import is_reference, open_matching
+from spectraline_nodes.hardware.alarms import Alarms
 from spectraline_nodes.instrument.driver import Bench
 from spectraline_schemas import topics
 from spectraline_schemas.errors import InputError
@@ -19,10 +20,8 @@ MAX_FRAMES = 64
 """Taken from a file at once."""
 WAIT_S = 0.25
 POLL_S = 0.02
-PATIENCE_S = 10
+PATIENCE_S = 2
 """How long a file may stay incomplete while later ones wait behind it."""
-
-log = logging.getLogger(__name__)
 
 
 class Capture(NamedTuple):
@@ -83,21 +82,32 @@ class CubeCamera:
         pass
 
 
+class _Saved(NamedTuple):
+    time_ns: int
+    path: Path
+
+
 class FolderCamera:
     """Joins the cubes that appear in a folder, oldest first. It moves and deletes nothing.
 
     What is there at the start has long left the belt, and is passed over.
     """
 
-    def __init__(self, folder: Path, white: Path, settings: Linescan, bench: Bench) -> None:
-        self._folder, self._white, self._settings, self._bench = folder, white, settings, bench
-        self._seen: set[Path] | None = None
-        self._noticed_ns: dict[Path, int] = {}
+    def __init__(self, settings: Linescan, bench: Bench) -> None:
+        assert settings.folder and settings.white and settings.frames_per_s, "settings check this"
+        self._folder, self._white, self._rate = (
+            settings.folder,
+            settings.white,
+            settings.frames_per_s,
+        )
+        self._references = settings.dark, settings.white, settings.belt
+        self._stopping, self._alarms = bench.stopping, Alarms(bench.alarm)
+        self._seen: set[_Saved] | None = None
+        self._noticed_s: dict[_Saved, float] = {}
         self._captures: Iterator[Capture] = iter(())
         self._count = 0
 
     def open(self) -> None:
-        self._reference = open_cube(self._white)
         if not self._folder.is_dir():
             raise InputError(f"There is no folder {self._folder}; create it, or correct `folder`.")
         if self._seen is None:
@@ -106,49 +116,45 @@ class FolderCamera:
     def read(self) -> Capture | None:
         if capture := next(self._captures, None):
             return capture
-        present = self._headers()
+        self._alarms.expire()
+        present, now_s = self._headers(), time.monotonic()
         seen = self._seen = (self._seen or set()) & present
-        now_ns = time.monotonic_ns()
-        self._noticed_ns = {path: self._noticed_ns.get(path, now_ns) for path in present - seen}
-        if waiting := sorted(self._noticed_ns, key=lambda p: (p.stat().st_mtime_ns, p.name)):
+        self._noticed_s = {saved: self._noticed_s.get(saved, now_s) for saved in present - seen}
+        if oldest := min(self._noticed_s, default=None):
             try:
-                cube = open_matching(waiting[0], self._reference)
-            except InputError as error:  # Most likely it is still being written.
-                if now_ns - self._noticed_ns[waiting[0]] > PATIENCE_S * 1e9:
-                    self._bench.alarm("frames", str(error))
-                    if len(waiting) > 1:
-                        log.warning("Skipped: %s", error)
-                        seen.add(waiting[0])
+                cube = open_matching(oldest.path, open_cube(self._white))
+            except (InputError, OSError) as error:  # Most likely it is still being written.
+                if now_s - self._noticed_s[oldest] > PATIENCE_S:
+                    self._alarms.flash("bad_file", str(error))
+                    if len(self._noticed_s) > 1:
+                        seen.add(oldest)
                         self._count += 1
             else:
-                self._bench.alarm("frames", None)
-                seen.add(waiting[0])
-                self._captures = self._play(cube)
-                return next(self._captures)
-        self._bench.stopping.wait(POLL_S)
+                age_ns = time.time_ns() - cube.data_path.stat().st_mtime_ns
+                if abs(age_ns) > POLL_S * 1e9:
+                    seen.add(oldest)
+                    self._captures = self._play(cube, time.monotonic_ns() - max(age_ns, 0))
+                    return next(self._captures)
+        self._stopping.wait(POLL_S)
         return None
 
     def close(self) -> None:
         pass
 
-    def _headers(self) -> set[Path]:
-        own = (self._settings.dark, self._settings.white, self._settings.belt)
-        return {
-            path
-            for path in self._folder.iterdir()
-            if path.suffix.lower() == ".hdr"
-            and not (path.name.startswith(".") or is_reference(path) or path in own)
-        }
+    def _headers(self) -> set[_Saved]:
+        found = set()
+        for path in self._folder.glob("[!.]*.hdr", case_sensitive=False):
+            with suppress(FileNotFoundError):
+                if not (is_reference(path) or path in self._references):
+                    found.add(_Saved(path.stat().st_mtime_ns, path))
+        return found
 
-    def _play(self, cube: Cube) -> Iterator[Capture]:
-        """The last frame is as old as the file's last change, which a move leaves as it was."""
-        age_ns = max(0, time.time_ns() - cube.data_path.stat().st_mtime_ns)
-        end_ns, rate = time.monotonic_ns() - age_ns, self._settings.frames_per_s
+    def _play(self, cube: Cube, end_ns: int) -> Iterator[Capture]:
         for top in range(0, len(cube.values), MAX_FRAMES):
             frames = cube.values[top : top + MAX_FRAMES].copy("K")  # The file may be overwritten.
             remaining = len(cube.values) - top - len(frames)
             self._count += len(frames)
-            clock_ns = end_ns - (round(remaining / rate * 1e9) if rate else 0)
+            clock_ns = end_ns - round(remaining / self._rate * 1e9)
             yield Capture(frames, self._count - len(frames), clock_ns)
 
 
