@@ -10,7 +10,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.utils.estimator_checks import check_estimator
 
 from spectraline_models.learn.pls import PLSRegressor
-from spectraline_models.learn.pls_kernel import cross_validated, rmsecv
+from spectraline_models.learn.pls_kernel import centred, cross_validated, fit_folds, rmsecv
 from spectraline_models.learn.plsda import PLSDAClassifier
 from spectraline_models.runtime.operations import closeness
 from spectraline_models.validate.folds import default_folds, fold_pairs
@@ -56,6 +56,14 @@ def test_several_targets_match_nipals():
     Y = np.column_stack([y, X[:, 50] - X[:, 300], X[:, 500]])
     nipals = PLSRegression(6, scale=False, tol=1e-26, max_iter=5000).fit(X, Y)
     assert_allclose(PLSRegressor(6).fit(X, Y).predict(X), nipals.predict(X), rtol=0, atol=1e-9)
+
+
+def test_band_weights_equal_scaling_the_bands():
+    X, y = smooth_spectra(50, 40)
+    Y, weights = np.column_stack([y, X[:, 5]]), np.linspace(0, 1, 40)
+    fit = fit_folds(centred(X), Y, np.ones((1, 50), dtype=bool), 4, weights[None])
+    nipals = PLSRegression(4, scale=False, tol=1e-26, max_iter=5000).fit(X * weights**0.5, Y)
+    assert_allclose(fit.coefficients()[0], nipals.coef_ * weights**0.5, rtol=0, atol=1e-9)
 
 
 def test_scores_and_loadings_reconstruct_as_nipals_does():

@@ -45,10 +45,17 @@ def centred(X: Floats) -> Floats:
     return shifted
 
 
-def fit_folds(X: Floats, Y: Floats, training: NDArray[np.bool_], n_components: int) -> Components:
+def fit_folds(
+    X: Floats,
+    Y: Floats,
+    training: NDArray[np.bool_],
+    n_components: int,
+    band_weights: Floats | None = None,
+) -> Components:
     """Fit X (n, p), already `centred`, to Y (n, k) on the rows of each mask in `training` (F, n).
 
-    One target gives PLS1, and several give PLS2.
+    One target gives PLS1, and several give PLS2. With `band_weights` (F, p), each fold's model is
+    that of X·√weights, expressed on X.
     """
     (n, p), k, n_folds = X.shape, Y.shape[1], len(training)
     masks = training.astype(np.float64)
@@ -64,7 +71,8 @@ def fit_folds(X: Floats, Y: Floats, training: NDArray[np.bool_], n_components: i
         # 1. w is along Xᵀ(m ⊙ r), or is the leading singular vector of those for all targets.
         U = masks[:, None] * R
         W = (U.reshape(-1, n) @ X).reshape(n_folds, k, p)
-        w = W[:, 0] if k == 1 else np.vecmat(np.linalg.eigh(W @ W.mT)[1][:, :, -1], W)
+        S = W if band_weights is None else W * band_weights[:, None]
+        w = S[:, 0] if k == 1 else np.vecmat(np.linalg.eigh(S @ W.mT)[1][:, :, -1], S)
         # 2. z = Xw, centred on the training rows.
         z = w @ X.T
         z -= np.vecdot(shares, z)[:, None]
