@@ -8,7 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median_low
 
-from spectraline_data.formats.cells import DecimalMark
+import numpy as np
+
+from spectraline_data.formats.assemble import assemble
+from spectraline_data.formats.cells import DecimalMark, folded
+from spectraline_data.formats.headings import FARTHEST, NEAREST
+from spectraline_data.formats.layout import AXIS_HEADING
 from spectraline_data.formats.table import read_table
 from spectraline_schemas.spectra import Spectra
 
@@ -53,8 +58,8 @@ def decode(data: bytes) -> str:
 def split(data: bytes) -> Delimited:
     """Decode a table, and find the separator that yields most numbers."""
     content = decode(data).replace("\r\n", "\n").replace("\r", "\n")
-    lines = [line for line in content[: 1 << 19].split("\n") if any(map(str.isalnum, line))]
-    sample = [line[:400] for line in lines[:: -1 - len(lines) // 8]] or [""]
+    lines = content[: 1 << 18].rstrip("\n\t ,;").split("\n")
+    sample = [line[:400] for line in lines[:: -1 - len(lines) // 8] if line.strip("\t ,;")] or [""]
 
     def merit(separator: str) -> tuple[bool, int]:
         rows = [next(Delimited(line, separator).rows(), []) for line in sample]
@@ -79,6 +84,30 @@ def check_ending(content: str) -> None:
             raise ValueError("it stops in the middle of its last number, so it is cut short")
 
 
+def _read_pairs(path: Path, table: Delimited) -> Spectra | None:
+    """The usual small file, quickly: a heading or none, then a position and a value a line."""
+    first, _, rest = table.content.partition("\n")
+    headings = next(Delimited(first, table.separator).rows(), [])
+    if len(headings) != 2 or table.separator == " ":
+        return None
+    if _NUMBER.fullmatch(headings[0]):
+        headings, rest = ["", ""], table.content
+    elif not AXIS_HEADING.search(folded(headings[0])):
+        return None
+    try:
+        pairs = np.loadtxt(
+            rest.splitlines() or ["?"], delimiter=table.separator, comments=None, ndmin=2
+        )
+    except ValueError:
+        return None
+    if pairs.shape[1] != 2 or len(pairs) < 8 or (np.diff(pairs[:, 0]) <= 0).any():
+        return None
+    if not NEAREST < pairs[0, 0] < pairs[-1, 0] < FARTHEST:
+        return None
+    x_label, y_label = headings
+    return assemble(path, pairs[:, 0], pairs[:, 1], x_label=x_label, y_label=y_label)
+
+
 def read(path: Path) -> Spectra:
     if path.stat().st_size > LARGE_BYTES:
         from spectraline_data.formats.large_csv import read_large
@@ -86,8 +115,10 @@ def read(path: Path) -> Spectra:
         if (spectra := read_large(path)) is not None:
             return spectra
     table = split(path.read_bytes())
-    spectra = read_table(path, table.rows(), table.usual_mark)
     check_ending(table.content)
+    if (spectra := _read_pairs(path, table)) is not None:
+        return spectra
+    spectra = read_table(path, table.rows(), table.usual_mark)
     *_, before, last = ("", *table.content.rsplit("\n", 2))
     if 0 < last.count(table.separator) < before.count(table.separator) - 1 > len(spectra.axis) - 2:
         if len(spectra.axis) > last.count(table.separator) and table.separator != " ":

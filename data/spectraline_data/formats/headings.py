@@ -39,7 +39,7 @@ class Bands:
     """Whether the headings have letters besides a unit, as ids such as T101 do."""
 
 
-@functools.lru_cache(maxsize=16)  # Files from one instrument repeat their axis.
+@functools.lru_cache(maxsize=64)  # Files from one instrument repeat their axis.
 def find_bands(headings: tuple[Cell, ...], mark: DecimalMark, caption: str) -> Bands | None:
     """The largest family of headings that differ only in a position, if they form an axis.
 

@@ -22,17 +22,19 @@ _REPLICATE = re.compile(
 _EXTENSION = re.compile(r"\.[a-z][a-z\d]{1,7}$")
 
 
-def join_lab(spectra: Spectra, lab: LabSheet) -> Spectra:
-    """Add the sheet's columns. A spectrum without a row gets gaps, and every such name is noted."""
+def join_lab(spectra: Spectra, lab: LabSheet, folders: Sequence[str] = ()) -> Spectra:
+    """Add the sheet's columns. A spectrum without a row gets gaps, and every such name is noted.
+
+    `folders` names each spectrum's folder, which may be named after its sample.
+    """
     keys = list(map(_key, lab.ids))
     first_rows = {key: row for row, key in reversed(list(enumerate(keys)))}
     index = _aliases(first_rows) | first_rows
     # Beside a lab's S1 and S1-2, a spectrum S1-3 is another sample and no replicate of S1.
     families = {shorter for key in first_rows for shorter in _shortened(_EXTENSION.sub("", key))}
 
-    def match(name: str) -> int:
-        folder, _, file = _key(name).rpartition("/")
-        for whole in filter(None, (_key(name), file, folder.rpartition("/")[2])):
+    def match(name: str, folder: str) -> int:
+        for whole in filter(None, map(_key, (name, folder and name.rpartition("/")[2], folder))):
             for key in whole, *(key for key in _shortened(whole) if key not in families):
                 if (row := index.get(key, index.get(_without_zeros(key)))) is not None:
                     return row
@@ -41,7 +43,7 @@ def join_lab(spectra: Spectra, lab: LabSheet) -> Spectra:
     names = spectra.ids
     if (group := spectra.metadata.get("group")) and not any(_key(n) in index for n in names):
         names = spectra.labels(group).tolist()
-    rows = np.array([match(name) for name in names])
+    rows = np.array(list(map(match, names, folders or [""] * len(names))))
     if (rows < 0).all():
         raise InputError(
             f"No sample id in {lab.source} ({', '.join(lab.ids[:3])}, ...) matches a spectrum in "

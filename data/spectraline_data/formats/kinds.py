@@ -25,26 +25,27 @@ class Kind:
     suffixes: str
     """A pattern for the extensions that promise this format."""
     signature: bytes
-    """A pattern for the start of such a file."""
+    """A pattern found in the first bytes of such a file."""
     distinctive: bool = True
     """Whether the signature alone tells the format."""
 
 
+_BLANK = rb"^(\xef\xbb\xbf)?\s*"
 KINDS = (
-    Kind("an Excel workbook", "xlsx", "xls[xm]", rb"PK\x03\x04", distinctive=False),
-    Kind("an Excel workbook", "xlsx", "xls", rb"\xd0\xcf\x11\xe0"),
-    Kind("an Ocean ProcSpec file", "procspec", "procspec", rb"PK\x03\x04", distinctive=False),
-    Kind("a Parquet file", "parquet", "parquet|pq", rb"PAR1"),
-    Kind("a MATLAB file", "matlab", "mat", rb"MATLAB \d\.\d MAT"),
-    Kind("a Bruker OPUS file", "opus", "", rb"\n\n\xfe\xfe"),
-    Kind("an AvaSoft 8 file", "avantes_binary", r"[a-z]{3}8", rb"AVS8"),
-    Kind("an AvaSoft file", "avantes_binary", "trm|roh|drk", rb"\0\0(\x70|\x8c)B"),
-    Kind("an SPC file", "spc", "spc", rb".[KLM]", distinctive=False),
-    Kind("an ENVI cube", "envi", "hdr", rb"(\xef\xbb\xbf)?\s*ENVI\s"),
-    Kind("a JCAMP-DX file", "jcamp", "j?dx|jcm|jcamp", rb"(\xef\xbb\xbf)?\s*(\$\$[^#]*)?## ?(?i:TITLE|JCAMP)"),
-    Kind("an Ocean text file", "ocean_text", "jaz|jazirrad", rb".*?[\r\n]>>>>>"),
-    Kind("an Avantes text file", "avantes_text", "t[atr]t(?<!txt)", rb".*?Wave *;[^\n]*\n\[nm\]"),
-)  # fmt: skip
+    Kind("an Excel workbook", "xlsx", "xls[xm]", rb"^PK\x03\x04", distinctive=False),
+    Kind("an Excel workbook", "xlsx", "xls", rb"^\xd0\xcf\x11\xe0"),
+    Kind("an Ocean ProcSpec file", "procspec", "procspec", rb"^PK\x03\x04", distinctive=False),
+    Kind("a Parquet file", "parquet", "parquet|pq", rb"^PAR1"),
+    Kind("a MATLAB file", "matlab", "mat", rb"^MATLAB \d\.\d MAT"),
+    Kind("a Bruker OPUS file", "opus", "", rb"^\n\n\xfe\xfe"),
+    Kind("an AvaSoft 8 file", "avantes_binary", r"[a-z]{3}8", rb"^AVS8"),
+    Kind("an AvaSoft file", "avantes_binary", "trm|roh|drk", rb"^\0\0[\x70\x8c]B"),
+    Kind("an SPC file", "spc", "spc", rb"^[\0-\xff][KLM]", distinctive=False),
+    Kind("an ENVI cube", "envi", "hdr", _BLANK + rb"ENVI\s"),
+    Kind("a JCAMP-DX file", "jcamp", "j?dx|jcm", _BLANK + rb"(\$\$[^#]*)?## ?(?i:TITLE|JCAMP)"),
+    Kind("an Ocean text file", "ocean_text", "jaz|jazirrad", rb">>>>>[^\n<]{0,80}<<<<<"),
+    Kind("an Avantes text file", "avantes_text", "t[atr]t", rb"Wave *;.*\n\[nm\]"),
+)
 ENVI = next(kind for kind in KINDS if kind.module == "envi")
 TEXT = Kind("a table", "delimited", "csv|tsv|txt", rb"")
 
@@ -63,11 +64,9 @@ def identify(path: Path) -> Kind:
         return ENVI
     suffix = path.suffix[1:].lower()
     promised = next((k for k in KINDS if suffix and re.fullmatch(k.suffixes, suffix)), None)
-    if promised and re.match(promised.signature, head, re.DOTALL):
+    if promised and re.search(promised.signature, head):
         return promised
-    found = next(
-        (k for k in KINDS if k.distinctive and re.match(k.signature, head, re.DOTALL)), TEXT
-    )
+    found = next((k for k in KINDS if k.distinctive and re.search(k.signature, head)), TEXT)
     if promised:
         seems = "" if found is TEXT else f" It seems to be {found.name}."
         raise InputError(

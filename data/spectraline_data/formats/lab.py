@@ -53,12 +53,8 @@ def has_id_heading(rows: list[Row]) -> bool:
 def lab_sheet(source: str, table: Iterable[Row], usual_mark: DecimalMark = None) -> LabSheet:
     """Read the rows below any title. Without a heading such as `sample_id`, ids come first."""
     rows = list(table)
-    start = _id_header(rows)
-    if start is None:
-        widest = max(map(filled, rows), default=0)
-        if widest < 2:
-            raise ValueError("it needs a column of sample ids and a column of values")
-        start = next(i for i, row in enumerate(rows) if filled(row) > max(1, widest / 2))
+    if (start := _id_header(rows)) is None:
+        start = _first_header(rows)
     headings = list(rows[start])
     if not any(id_rank(heading) is not None for heading in headings):
         if all(number(heading, ".") is not None for heading in headings[1:] if heading):
@@ -76,7 +72,11 @@ def lab_sheet(source: str, table: Iterable[Row], usual_mark: DecimalMark = None)
         if any(text(cell).strip("`") for cell in row) and row != rows[start]:
             body.append([*row, *[""] * len(headings)][: len(headings)])
     id_place = min((r, i) for i, h in enumerate(headings) if (r := id_rank(h)) is not None)[1]
-    named = [row for row in body[: count_samples(body)] if text(row[id_place])]
+    named = [
+        row
+        for row in body[: count_samples([[r[id_place], *r] for r in body])]
+        if text(row[id_place])
+    ]
     if not named:
         raise ValueError("it has no row with a sample id")
     labels = read_labels(headings, named, table_mark(rows[start:], usual_mark))
@@ -94,6 +94,17 @@ def _id_header(rows: list[Row]) -> int | None:
         if filled(row) > 1 and (ranks := [r for c in row[:50] if (r := id_rank(c)) is not None])
     ]
     return min(found)[2] if found else None
+
+
+def _first_header(rows: list[Row]) -> int:
+    """The row of words that starts a block of numbers, or else the first full row."""
+    least = max(1, max(map(filled, rows), default=0) / 2)
+    full = [index for index, row in enumerate(rows[:HEAD_ROWS]) if filled(row) > least]
+    if not full:
+        raise ValueError("it needs a column of sample ids and a column of values")
+    numeric = {i for i in full if any(number(cell, ".") is not None for cell in rows[i])}
+    starts = (i for i in full if i not in numeric and i - 1 not in full and i + 1 in numeric)
+    return next(starts, full[0])
 
 
 def _from_workbook(path: Path, sheets: dict[str, list[Row]]) -> LabSheet:

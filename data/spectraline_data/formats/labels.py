@@ -46,8 +46,10 @@ def id_rank(heading: Cell) -> int | None:
 
 def count_samples(rows: Sequence[Sequence[Cell]]) -> int:
     """How many rows there are above any totals and means at the foot of the table."""
+    names = [next(filter(None, map(folded, row)), "") for row in rows[-100:]]
     count = len(rows)
-    while count > 1 and _SUMMARY.fullmatch(next(filter(None, map(folded, rows[count - 1])), "")):
+    # A word that other rows use too, such as "average", is a label.
+    while count > 1 and names and _SUMMARY.fullmatch(name := names.pop()) and name not in names:
         count -= 1
     return count
 
@@ -74,7 +76,7 @@ def read_labels(
         name, cells = table[0]
         distinct = len(set(cells)) == len(cells)
         if not name or (distinct and typed_column(cells, mark).dtype == object):
-            ids = list(map(text, cells))
+            ids, id_heading = list(map(text, cells)), table.pop(0)[0]
 
     table = list(dict.fromkeys((name, cells) for name, cells in table if name))
     uses = Counter(folded(name) for name, _ in table)

@@ -1,4 +1,4 @@
-"""Large, regular tables of one spectrum a row, parsed by Arrow on every core."""
+"""Large, regular tables of one spectrum a row, parsed by Arrow on several cores."""
 
 import os
 from collections.abc import Iterator
@@ -16,15 +16,18 @@ from spectraline_data.formats.layout import HEAD_ROWS, find_layout
 from spectraline_data.formats.table import Header, finish_table, table_mark
 from spectraline_schemas.spectra import Floats, Spectra
 
-HEAD_BYTES = 1 << 20
-BLOCK_BYTES = 8 << 20
-MAX_THREADS = 8
+HEAD_BYTES = 1 << 18
+BLOCK_BYTES = 24 << 20
+"""Arrow spends some microseconds on each column of each block, so wide tables need big blocks."""
+MAX_THREADS = 4
 
 
 def read_large(path: Path) -> Spectra | None:
     """The spectra, or None if the file has anything odd that the general reader must judge."""
     with path.open("rb") as file:
-        lines = file.readlines(HEAD_BYTES)
+        lines = [*file.readlines(HEAD_BYTES), *islice(file, 4)]
+        file.seek(max(0, path.stat().st_size - HEAD_BYTES))
+        ending = file.read()
     if len(lines) < 4 or b"\0" in lines[0]:
         return None
     start = split(b"".join(lines))
@@ -35,66 +38,75 @@ def read_large(path: Path) -> Spectra | None:
     if not layout.across or any(line.count(b'"') % 2 for line in above.splitlines()):
         return None
     header = Header(head[layout.index], layout.bands, mark)
-    names = [str(place) for place in range(len(header.cells))]
-    bands = [names[place] for place in header.bands.places]
-    others = [names[place] for place in header.label_places]
-    types = dict.fromkeys(bands, pa.float64()) | dict.fromkeys(others, pa.binary())
-    gaps = [spelling for gap in GAPS for spelling in (gap, gap.upper())]
-    options = {
-        "read_options": csv.ReadOptions(
-            column_names=names, use_threads=False, block_size=4 * BLOCK_BYTES
-        ),
-        "parse_options": csv.ParseOptions(delimiter=start.separator),
-        "convert_options": csv.ConvertOptions(
-            column_types=types, null_values=gaps, decimal_point=mark or "."
-        ),
-    }
-
-    def parse(span: tuple[int, int]) -> tuple[Floats, list[list[bytes]]]:
-        with pa.OSFile(str(path)) as file:
-            block = file.read_at(span[1] - span[0], span[0])
-        table = csv.read_csv(pa.BufferReader(block), **options)
-        [batch] = table.select(bands).combine_chunks().to_batches()
-        values = batch.to_tensor(null_to_nan=True).to_numpy()
-        return values, [table[name].to_pylist() for name in others]
-
     try:
-        with ThreadPoolExecutor(min(MAX_THREADS, os.process_cpu_count() or 1)) as pool:
-            blocks = list(pool.map(parse, _spans(path, len(above))))
+        values, cells = _parse(path, len(above), header, start.separator)
     except ValueError:  # Arrow's complaints name no row that a user could find.
         return None
-    values = np.concatenate([values for values, _ in blocks])
-    cells = [cell for _, columns in blocks for row in zip(*columns, strict=True) for cell in row]
-    del blocks
     texts = decode(b"\n".join(cells)).split("\n") if cells else []
     if len(texts) != len(cells) or any(cell.startswith(' "') for cell in texts):
         return None
-    rows = [texts[i * len(others) : (i + 1) * len(others)] for i in range(len(values))]
+    width = len(header.label_places)
+    rows = [texts[row * width : (row + 1) * width] for row in range(len(values))]
 
     # Rows without a spectrum, and headings repeated where files were joined.
-    suspects = np.isnan(values[:, 0]) | (values[:, 0] == header.bands.positions[0])
-    odd = [
-        i
-        for i in np.flatnonzero(suspects)
-        if np.isnan(values[i]).all() or (values[i] == header.bands.positions).all()
-    ]
+    positions = header.bands.positions
+    suspects = np.flatnonzero(np.isnan(values[:, 0]) | (values[:, 0] == positions[0]))
+    odd = [i for i in suspects if np.isnan(values[i]).all() or (values[i] == positions).all()]
     if any(any(rows[i]) for i in odd):
         return None
     if odd:
         values = np.delete(values, odd, axis=0)
         rows = [rows[i] for i in np.delete(np.arange(len(rows)), odd)]
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - HEAD_BYTES))
-        check_ending(file.read().decode("latin-1"))
+    check_ending(ending.decode("latin-1"))
     return finish_table(path, header, rows, values)
 
 
-def _spans(path: Path, start: int) -> Iterator[tuple[int, int]]:
-    """Byte ranges that end with a line."""
+def _parse(path: Path, start: int, header: Header, separator: str) -> tuple[Floats, list[bytes]]:
+    """The band values from byte `start` on, and the other cells, row after row."""
+    names = [str(place) for place in range(len(header.cells))]
+    bands, others = header.bands.places.tolist(), header.label_places
+    types = {names[place]: pa.float64() for place in bands}
+    options = (
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=64 << 20),
+        csv.ParseOptions(delimiter=separator),
+        csv.ConvertOptions(
+            column_types=types | {names[place]: pa.binary() for place in others},
+            null_values=[spelling for gap in GAPS for spelling in (gap, gap.upper())],
+            decimal_point=header.mark or ".",
+        ),
+    )
+
+    def parse(span: range) -> tuple[Floats, list[bytes]]:
+        with pa.memory_map(str(path)) as file:
+            file.seek(span.start)
+            table = csv.read_csv(pa.BufferReader(file.read_buffer(len(span))), *options)
+        [batch] = table.select(bands).combine_chunks().to_batches()
+        rows = zip(*(table[place].to_pylist() for place in others), strict=True)
+        return batch.to_tensor(null_to_nan=True).to_numpy(), [cell for row in rows for cell in row]
+
+    threads = min(MAX_THREADS, os.process_cpu_count() or 1)
+    spans = list(_spans(path, start, threads))
+    values, count, cells = np.empty((0, len(bands))), 0, []
+    with ThreadPoolExecutor(threads) as pool:
+        for block, labels in pool.map(parse, spans, buffersize=threads + 1):
+            if not count:  # Pages that are never written cost no memory.
+                values = np.empty((len(block) * (len(spans) + 1), len(bands)))
+            if count + len(block) > len(values):
+                values.resize((count + len(block), len(bands)), refcheck=False)
+            values[count : count + len(block)] = block
+            count += len(block)
+            cells += labels
+    values.resize((count, len(bands)), refcheck=False)
+    return values, cells
+
+
+def _spans(path: Path, start: int, threads: int) -> Iterator[range]:
+    """Byte ranges that end with a line, and keep every thread equally busy."""
     size = path.stat().st_size
+    step = size // (threads * (1 + size // (threads * BLOCK_BYTES)))
     with path.open("rb") as file:
         while start < size:
-            file.seek(start + BLOCK_BYTES)
-            end = min(size, start + BLOCK_BYTES + len(file.readline()))
-            yield start, end
+            file.seek(start + step)
+            end = min(size, start + step + len(file.readline()))
+            yield range(start, end)
             start = end

@@ -66,9 +66,12 @@ def find_layout(head: Sequence[Row], mark: DecimalMark) -> Layout:
 
 
 def _across(head: Sequence[Row], mark: DecimalMark) -> Layout | None:
-    widest = max(map(filled, head), default=0)
-    wide = [index for index, row in enumerate(head) if filled(row) > widest / 2]
-    for index, following in zip(wide[:20], [*wide[1:], None], strict=False):
+    widths = list(map(filled, head))
+    widest = max(widths, default=0)
+    wide = [index for index, width in enumerate(widths) if width > widest / 2]
+    # Two cells a row are one spectrum in a column, or too little to search for long.
+    searched = wide[: 20 if widest > 2 else 2]
+    for index, following in zip(searched, [*wide[1:], None], strict=False):
         if not (bands := bands_in(head[index], mark)):
             continue
         # Rising counts can pass for an axis, but then the next row resembles them.

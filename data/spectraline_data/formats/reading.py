@@ -66,7 +66,8 @@ def read(
     source = str(paths[0]) + (f" and {len(paths) - 1:,} more" if len(paths) > 1 else "")
     spectra = stack(_named_apart(parts), source)
     if lab is not None:
-        spectra = join_lab(spectra, read_lab(Path(lab)))
+        folders = [Path(part.source).parent.name for part in parts for _ in part.ids]
+        spectra = join_lab(spectra, read_lab(Path(lab)), folders if len(set(folders)) > 1 else ())
     return average_replicates(spectra) if average else spectra
 
 

@@ -76,8 +76,8 @@ def _read_columns(path: Path, rows: list[Row], index: int, mark: DecimalMark) ->
             "give each spectrum a column or a row of its own"
         )
     width = max(len(rows[place]) for place in bands.places[:3])
-    for place in bands.places:
-        if len(rows[place]) < width - 1 or len(rows[place]) < 2 or filled(rows[place][width:]):
+    for place in bands.places.tolist():
+        if len(rows[place]) < width - 1 or len(rows[place]) < 2 or any(rows[place][width:]):
             raise ValueError(_ragged(f"row {place + 1}", len(rows[place]), width))
 
     # Rows above the bands hold ids and lab values, unless they are titles, which fill few cells.
