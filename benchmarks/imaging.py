@@ -8,6 +8,7 @@ Every cube is simulated.
 
 import argparse
 import itertools
+import os
 import pickle
 import subprocess
 import sys
@@ -125,17 +126,25 @@ def mapping(folder):
         return result
 
     print("\n1,000 × 1,000 × 224 counts to an ENVI map. Only ours finds objects and outliers.\n")
-    print("| Cube | Timed | Peer, s | Ours, s | Ratio | Ours on one thread, s |")
+    print("The peer's time without the kernel's is given too, since it takes gigabytes afresh.\n")
+    print("| Cube | Peer, s | Peer less kernel, s | Ours, s | Ours, one thread, s | Ratio |")
     print("|---|---|---|---|---|---|")
-    for filled, interleave in ((False, "bil"), (True, "bil"), (True, "bip")):
+
+    def compare(name, theirs, own, *alone):
+        before = os.times()
+        peer_s = best_of(2, *theirs)
+        after = os.times()
+        user_s = (after.user + after.children_user - before.user - before.children_user) / 2
+        own_s, alone_s = best_of(2, *own), f"{best_of(2, *alone):.2f}" if alone else ""
+        times = f"{peer_s:.2f} | {user_s:.2f} | {own_s:.2f} | {alone_s}"
+        print(f"| {name} | {times} | {peer_s / own_s:.1f}× |", flush=True)
+
+    for filled, interleave in ((False, "bil"), (True, "bip"), (True, "bil")):
         write_repeated(cube, camera, stretch(camera, 1000, 100, filled=filled), 10, interleave)
         name = f"{'All food' if filled else '100 slices'}, {interleave.upper()}"
-        theirs, own = best_of(2, peer["run"], folder, "cube"), best_of(3, ours)
-        row = f"{theirs:.2f} | {own:.2f} | {theirs / own:.1f}× | {best_of(2, ours, 1):.2f}"
-        print(f"| {name} | in Python | {row} |", flush=True)
-        theirs = best_of(1, run, folder / "peer.py", folder, "cube")
-        own = best_of(2, run, "-m", "spectraline", "map", folder / "tvc.model", cube, "-o", output)
-        print(f"| | as commands | {theirs:.2f} | {own:.2f} | {theirs / own:.1f}× | |", flush=True)
+        compare(name, (peer["run"], folder, "cube"), (ours,), ours, 1)
+    command = "-m", "spectraline", "map", folder / "tvc.model", cube, "-o", output
+    compare("The same, as commands", (run, folder / "peer.py", folder, "cube"), (run, *command))
 
     # The peer does not repair dead cells, so compare the columns that have none.
     sound = (open_scan(cube).correction.gain > 0).all(axis=1)
@@ -185,7 +194,9 @@ def memory(folder, gigabytes):
     )
     command = ["map", "tvc.model", "cube.hdr", "-o", "map.hdr", "-o", "map.png"]
     start, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, "-m", "spectraline", *command], cwd=folder)
+    process = psutil.Popen(
+        [sys.executable, "-m", "spectraline", *command], cwd=folder, stdout=subprocess.DEVNULL
+    )
     while process.poll() is None:
         usage = process.memory_info()
         peak = max(peak, usage.rss - usage.shared)

@@ -198,7 +198,7 @@ def _predict(
     for target, column in zip(values, predicted.T, strict=True):
         target[food.box][food.mask] = column
     if not np.isfinite(total).all():
-        total = mean_spectrum(frames, scan.correction, food) * count
+        return mean_spectrum(frames, scan.correction, food) * count, count
     return total, count
 
 

@@ -61,6 +61,12 @@ def command(
     if not result.objects:
         typer.echo("No food was found. If it fills the picture, give --belt none.", err=True)
     table = result.table()
+    if table["outlier_share"] @ table["pixels"] > table["pixels"].sum() / 2:
+        typer.echo(
+            "Most pixels are unlike the spectra that the model was trained on. Check that it is "
+            "the right model, and that both are corrected alike (--white, --quantity).",
+            err=True,
+        )
     for path in outputs:
         match path.suffix.lower():
             case ".png":

@@ -143,8 +143,10 @@ class Masks:
         levels -= self._offset
         levels *= self._gain
         if self.quantity == "absorbance":
-            return np.power(np.float32(10), -levels.clip(-2))
-        return levels / np.float32(100) if self.quantity == "reflectance_percent" else levels
+            np.power(10, -levels.clip(-2), out=levels)
+        elif self.quantity == "reflectance_percent":
+            levels /= 100
+        return levels
 
     def _contrast(self, levels: Singles, belt: Singles) -> tuple[Singles, Singles]:
         """The root mean square of x − s·belt, and the shade s that makes it least."""
@@ -214,5 +216,5 @@ def _dark_class(brightness: Singles, usable: Mask) -> Mask | None:
     dark, light = np.median(ordered[:split]), np.median(ordered[split:])
     spread = np.median(abs(ordered[:split] - dark))
     if abs(dark) < 0.4 * light and spread < 0.12 * (light - dark):
-        return usable & (brightness <= ordered[split - 1])
+        return usable & (brightness <= float(ordered[split - 1]))
     return None

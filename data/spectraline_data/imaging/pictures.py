@@ -74,7 +74,8 @@ def draw_extraction(path: Path, thumbnails: Sequence[Thumbnail], spectra: Spectr
     width = max(8, 3 * n_columns)
     height = min(n_rows * (width / n_columns * aspect + 0.3), max(7, 1.5 * width * (n_rows > 1)))
     figure = Figure((width, height + 3), layout="constrained")
-    above, below = figure.subfigures(2, 1, height_ratios=(height, 3))
+    halves = figure.add_gridspec(2, height_ratios=(height, 3))
+    above, below = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
     grid = above.add_gridspec(n_rows, n_columns)
     for index, thumbnail in enumerate(thumbnails):
         axes, step = above.add_subplot(grid[index]), thumbnail.step
@@ -165,7 +166,7 @@ def _colours(scan: Scan, step: int) -> Floats:
 def _overlay(kinds: Kinds, alpha: float, background: float) -> NDArray[np.uint8]:
     table = to_rgba_array([COLOURS.get(kind, "white") for kind in Kind], alpha)
     table[Kind.FOOD, 3], table[Kind.BACKGROUND, 3] = 0, background
-    return (255 * table).astype(np.uint8)[kinds]
+    return np.asarray(255 * table, np.uint8).take(kinds, axis=0)
 
 
 def _edges(regions: NDArray[np.int32]) -> NDArray[np.intp]:
@@ -180,7 +181,7 @@ def _edges(regions: NDArray[np.int32]) -> NDArray[np.intp]:
 
 def _show(axes: Axes, pixels: NDArray[Any], step: int, **style: Any) -> Any:
     extent = (-0.5, pixels.shape[1] * step - 0.5, pixels.shape[0] * step - 0.5, -0.5)
-    aspect = "equal" if 0.1 < pixels.shape[0] / pixels.shape[1] < 10 else "auto"
+    aspect: Any = "equal" if 0.1 < pixels.shape[0] / pixels.shape[1] < 10 else "auto"
     return axes.imshow(pixels, extent=extent, interpolation="nearest", aspect=aspect, **style)
 
 

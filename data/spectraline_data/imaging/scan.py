@@ -75,9 +75,9 @@ def open_scan(
     white: Path | None = None,
     quantity: Quantity | None = None,
 ) -> Scan:
-    """Open a cube. References that are not given are looked for beside it."""
+    """Open a cube. Unless its quantity is stated, missing references are sought beside it."""
     cube = open_cube(path)
-    if cube.scale == 1 and quantity in (None, "counts"):
+    if cube.scale == 1 and quantity is None:
         dark, white = dark or _beside(cube, DARK_NAMES), white or _beside(cube, WHITE_NAMES)
     dark_cube, white_cube = (open_matching(p, cube) if p else None for p in (dark, white))
     dark_frames = dark_cube.values if dark_cube else None

@@ -52,7 +52,8 @@ def sausage_reflectance(wavelengths_nm: Floats, tvc: Any, fat: Any = 0.3) -> Flo
     """The mean reflectance of sausage; the last axis of the result is the bands."""
 
     def band(centre_nm: float, width_nm: float) -> Floats:
-        return np.exp(-0.5 * ((wavelengths_nm - centre_nm) / width_nm) ** 2)
+        shape: Floats = np.exp(-0.5 * ((wavelengths_nm - centre_nm) / width_nm) ** 2)
+        return shape
 
     spoiled, fat = (np.asarray(tvc)[..., None] - 2) / 6, np.asarray(fat)[..., None]
     absorbance = (

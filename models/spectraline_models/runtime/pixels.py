@@ -151,6 +151,6 @@ def _same(model: Model, first: Floats, second: Floats) -> bool:
             case Labels(label, _) if label[0] != label[1]:
                 return False
             case Numeric(value, _, high):
-                if not np.isclose(*value, rtol=1e-4, atol=high[0] - value[0]):
+                if not np.isclose(value[0], value[1], rtol=1e-4, atol=high[0] - value[0]):
                     return False
     return True

@@ -94,7 +94,7 @@ def reduce_model(model: Model) -> Reduction | None:
     turn = np.eye(size) - 2 * np.outer(mirror, mirror) / (mirror @ mirror)
     basis = directions @ turn[:-1]
 
-    reduced = []
+    reduced: list[Step] = []
     for step in steps:
         arrays = dict(step.operation.arrays)
         for name, axis in turned.get(step.output, {}).items():
@@ -110,9 +110,9 @@ def reduce_model(model: Model) -> Reduction | None:
             ]
         else:
             reduced.append(step._replace(operation=Operation(step.operation.name, arrays)))
-    axis = np.arange(size, dtype=np.float64)
+    positions = np.arange(size, dtype=np.float64)
     in_one_stage = [step._replace(stage="classifier") for step in reduced]
-    small = model.derive("reduced", axis=axis, bands=axis, steps=in_one_stage)
+    small = model.derive("reduced", axis=positions, bands=positions, steps=in_one_stage)
     return Reduction(np.ascontiguousarray(directions.T, np.float32), turn, small)
 
 
@@ -120,7 +120,8 @@ def _compose(first: Step, steps: list[Step], model: Model) -> Step:
     """Within `steps`, replace the run of linear steps that starts at `first` with one."""
     n_bands = len(model.axis)
     # An affine map is known by what it makes of zero and of each unit vector.
-    images, last = np.eye(n_bands + 1, n_bands, -1), first
+    images: Floats = np.eye(n_bands + 1, n_bands, -1)
+    last = first
     while True:
         images = last.operation.build()(images)
         readers = [step for step in steps if last.output in step.inputs]
