@@ -15,8 +15,12 @@ class Alarms:
         self._texts: dict[str, str | None] = {}
         self._ends_s: dict[str, float] = {}
 
+    def __contains__(self, name: str) -> bool:
+        return self._texts.get(name) is not None
+
     def set(self, name: str, text: str | None) -> None:
         """A state that lasts until it is set to None."""
+        self._ends_s.pop(name, None)
         if self._texts.get(name) != text:
             self._texts[name] = text
             self._report(name, text)

@@ -68,6 +68,11 @@ class Acquisition:
     def alarm(self, name: str, text: str | None) -> None:
         self._bus.call(lambda: self._bus.health.alarm(name, text))
 
+    def reopened(self, axis: Axis | None) -> None:
+        if self._referenced:
+            self.exposure = dict(self._referenced.exposure())
+        self._bus.call(partial(self._opened, axis))
+
     def room(self, timeout_s: float) -> int:
         with self._allowance:
             self._allowance.wait_for(
@@ -109,15 +114,12 @@ class Acquisition:
         self._bus.call(self._ended.set)  # Behind its last readings.
 
     def _read_until_stopped(self, axis: Axis | None) -> None:
-        self._note_exposure()
-        self._bus.call(partial(self._opened, axis))
+        self.reopened(axis)
         proven_s: float | None = time.monotonic() + RETRY_S
         while not self.stopping.is_set():
             while not self._jobs.empty():
                 self._do(*self._jobs.get())
-            readings = self.driver.read()
-            self._note_exposure()
-            if readings:
+            if readings := self.driver.read():
                 self._handed += len(readings)
                 self._slots.acquire()
                 self._bus.call(partial(self._hand_over, readings))
@@ -129,7 +131,7 @@ class Acquisition:
     def _do(self, job: Callable[[], Any], future: Future[Any]) -> None:
         try:
             result = job()
-            self._note_exposure()
+            self.reopened(None)
         except InputError as error:
             future.set_exception(error)
         except Exception as error:
@@ -137,11 +139,6 @@ class Acquisition:
             raise
         else:
             future.set_result(result)
-
-    def _note_exposure(self) -> None:
-        if self._referenced and (exposure := self._referenced.exposure()) != self.exposure:
-            self.exposure = dict(exposure)
-            self._bus.call(partial(self._opened, None))
 
     def _hand_over(self, readings: Sequence[Reading]) -> None:
         self._slots.release()

@@ -98,5 +98,8 @@ class Bench(Protocol):
     def alarm(self, name: str, text: str | None) -> None:
         """Say what is wrong and what to do; None clears the alarm."""
 
+    def reopened(self, axis: Axis | None) -> None:
+        """For a driver that reconnects by itself: its axis or its exposure may have changed."""
+
     def room(self, timeout_s: float) -> int:
         """For a source that can wait: how many items the line can take now, 0 after a timeout."""

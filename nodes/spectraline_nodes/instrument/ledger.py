@@ -20,7 +20,7 @@ class Ledger:
         self._database = sqlite3.connect(path, autocommit=True, check_same_thread=False)
         self._database.executescript(
             "pragma journal_mode = wal; pragma synchronous = normal; pragma user_version = 1;"
-            "create table if not exists taken (name primary key, size, modified_ns, spectra, digest)"
+            "create table if not exists taken(name primary key, size, modified_ns, spectra, digest)"
         )
 
     def load(self) -> dict[str, Entry]:

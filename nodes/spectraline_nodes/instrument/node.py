@@ -126,6 +126,8 @@ class InstrumentNode:
                 self._references.take(action.kind, spectrum, self._own.axis)
             self._references.review(self._own.axis, self._acquisition.exposure)
             done = f"Took the {action.kind} reference." if spectrum else "Set the exposure."
+            if integration_ms := (self._acquisition.exposure or {}).get("integration_ms"):
+                done += f" The integration time is {integration_ms} ms."
             return f"{done} {self._references.complaint or ''}".strip()
 
         measuring = self._acquisition.submit(measure)

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from spectraline_data.formats import read
-from spectraline_data.formats.sources import is_data_name, is_hidden
+from spectraline_data.formats.sources import _NOT_DATA, is_hidden
 from spectraline_nodes.hardware.alarms import Alarms
 from spectraline_nodes.instrument.driver import Bench, Reading
 from spectraline_nodes.instrument.ledger import Entry, Ledger
@@ -176,6 +176,10 @@ class Watcher:
         self._ready += readings
         if readings:
             self._unspooled[id(readings[-1])] = (readings[-1], name, entry)
+
+
+def is_data_name(name: str) -> bool:
+    return not (is_hidden(name) or _NOT_DATA.search(name))
 
 
 def _version(status: os.stat_result) -> tuple[int, int]:

@@ -34,6 +34,8 @@ UNSTATED_SLACK_MS = 250
 """How long an item is taken to stay beyond its scans, if the line file does not say."""
 REFERENCE_SCANS, REFERENCE_MS = 20, 2000
 LONGEST_FOUND_MS = 2000
+DIMMEST_WHITE = 0.02
+"""Of full scale. The node also compares it with the dark."""
 
 
 class Found(Stored):
@@ -131,8 +133,11 @@ class Spectrometer:
                     f"The light changed while the {kind} was measured. Keep items out of view, "
                     "let the lamp warm up, and try again."
                 )
+            counts = unit.spectrum(frames)
+            if kind == "white" and counts.max() < DIMMEST_WHITE * unit.full_scale:
+                raise InputError("The white is too dim. Check the lamp, or add --find-exposure.")
             return ReferenceSpectrum(
-                counts=unit.spectrum(frames).tolist(),
+                counts=counts.tolist(),
                 time_ns=time.time_ns(),
                 exposure=dict(self.exposure()),
                 temperature_c=self._cooler.temperature_c,
@@ -156,7 +161,10 @@ class Spectrometer:
         leaves_ns = cue.clock_ns + window_ms * 1e6
         if unit is None:
             return self._reading(cue)
-        if not cue.timely or time.monotonic_ns() > leaves_ns:
+        if (
+            not cue.timely
+            or time.monotonic_ns() + settings.scans * unit.integration_ms * 1e6 > leaves_ns
+        ):
             return self._missed(cue)
         try:
             frames = np.array([unit.frame() for _ in range(settings.frames)])[-settings.scans :]
@@ -241,7 +249,8 @@ class Spectrometer:
                 self._cooler.check(unit)
                 if self._edge:
                     unit.arm(self._edge)
-                self._alarms.set("spectrometer", None)
+                if "spectrometer" in self._alarms:
+                    self._alarms.flash("spectrometer", "The spectrometer was out, and is back.")
             else:
                 unit.ping()
                 self._cooler.check(unit)
@@ -278,7 +287,7 @@ class Spectrometer:
         self._disconnect()
         if not self._bench.stopping.is_set():
             text = f"The spectrometer failed, and is being reopened: {error}."
-            self._alarms.flash("spectrometer_fault", text)
+            self._alarms.set("spectrometer", text)
 
 
 create = Spectrometer

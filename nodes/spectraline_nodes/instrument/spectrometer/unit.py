@@ -99,12 +99,12 @@ class Unit:
     def frame(self, extra_ms: float = 0) -> Floats:
         """The next free-running frame. The one under way may have to end first."""
         end_s = time.monotonic() + (2 * self.integration_ms + extra_ms) / 1000 + STALL_S
-        while True:
+        overdue = False
+        while not (overdue or self._stopping.is_set()):
             overdue = time.monotonic() > end_s
             if (frame := self.poll(200)) is not None:
                 return frame
-            if overdue or self._stopping.is_set():
-                raise TimeoutError("it sent no spectrum")
+        raise TimeoutError("it sent no spectrum")
 
     def saturates(self, frames: Floats) -> bool:
         return bool(frames[..., self.used].max() >= self._settings.saturation * self.full_scale)
