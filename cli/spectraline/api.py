@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from spectraline_data.archive import Archive
     from spectraline_models.runtime.model import Model
     from spectraline_schemas.spectra import Spectra
 
@@ -27,11 +28,11 @@ def read(*paths: Where, **options: Any) -> Spectra:
     """
     from spectraline_data import formats
 
-    return formats.read(*paths, **options)
+    return formats.read(*map(os.fspath, paths), **options)
 
 
 def train(
-    data: Spectra | Where, target: str | Sequence[str], *, recipe: Where = "pls", **options: Any
+    data: Spectra | Where, target: str | Sequence[str], *, recipe: Where = "auto", **options: Any
 ) -> Model:
     """Train a model of one or several columns. Its figures are in `model.manifest.targets`.
 
@@ -56,7 +57,7 @@ def load_model(path: Where) -> Model:
     return Model.load(path)
 
 
-def open_archive(location: Where) -> Any:
+def open_archive(location: Where = "archive") -> Archive:
     """Open a line's archive for SQL."""
     from spectraline_data import archive
 

@@ -42,35 +42,33 @@ class StepRecord(Record):
     """For each argument of the operation, the `.npy` member that holds it."""
 
 
-class NumericTarget(Record):
-    """A number, predicted with an interval."""
-
-    kind: Literal["numeric"] = "numeric"
+class TargetRecord(Record):
     name: Text
     output: Name
-    """An array of one column."""
-    half_width: float = Field(default=0, ge=0)
-    """Of the 90 % conformal interval."""
+    sources: list[str] = Field(default=[], max_length=MAX_TARGETS)
+    """The columns, or formulas over columns, that gave its lab values."""
     method: str = ""
     figures: Figures = {}
     """Figures of merit, from rows that no choice has seen."""
 
 
-class ClassTarget(Record):
-    """A label, predicted with a confidence."""
+class NumericTarget(TargetRecord):
+    """A number, predicted with an interval. Its output has one column."""
+
+    kind: Literal["numeric"] = "numeric"
+    half_width: float = Field(default=0, ge=0)
+    """Of the 90 % conformal interval."""
+
+
+class ClassTarget(TargetRecord):
+    """A label. Its output has a score for each class, and the first of the highest wins."""
 
     kind: Literal["class"] = "class"
-    name: Text
-    output: Name
-    """An array of one score for each class. The first of the highest wins."""
     classes: list[Text] = Field(min_length=2, max_length=MAX_CLASSES)
     sharpness: float = Field(default=1, ge=0)
     """The confidence is the winner's share of softmax(sharpness × scores)."""
     rules: str | None = None
     """The grade rules that made these classes from lab values, if any did."""
-    method: str = ""
-    figures: Figures = {}
-    """Figures of merit, from rows that no choice has seen."""
 
 
 type Target = Annotated[NumericTarget | ClassTarget, Field(discriminator="kind")]

@@ -17,32 +17,35 @@ NewModel = Annotated[
     Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Group = Annotated[
+    str | None,
+    typer.Option("--group", metavar="COL", help="Rows that share its value are one sample."),
+]
+LabColumns = Annotated[
+    list[str] | None,
+    typer.Option("--target", metavar="COL", help="The lab values' column, if it has a new name."),
+]
 
 
-def check_output(output: Path, inputs: Iterable[Path | None]) -> None:
-    """Refuse, before any long work, an output that cannot be written or that is an input."""
-    if output.is_dir() or not output.parent.is_dir():
-        problem = "it is a folder" if output.is_dir() else f"there is no folder {output.parent}"
-        raise InputError(f"Cannot write {output}: {problem}. Name a file in a folder that exists.")
-    for path in filter(None, inputs) if output.exists() else ():
-        if path.exists() and path.samefile(output):
-            raise InputError(f"{output} is also an input; choose another name for the output.")
-
-
-def check_model_output(output: Path, inputs: Iterable[Path | None]) -> None:
-    """As `check_output`. A model may replace an older model, and no other file."""
+def check_model_output(output: Path, inputs: Iterable[Path]) -> None:
+    """Refuse an unusable output before the work. A model replaces no file but an older model."""
     from spectraline_models.runtime.model_file import is_model
+    from spectraline_schemas.files import check_outputs
 
-    check_output(output, inputs)
-    if output.is_file() and output.stat().st_size and not is_model(output):
-        raise InputError(f"{output} exists and is not a model; choose another name, or delete it.")
+    check_outputs([output], inputs)
+    if output.exists() and not (output.is_file() and is_model(output)):
+        raise InputError(f"{output} exists and is not a model; give the output another name.")
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        typer.echo(f"Warning: {warning}", err=True)
 
 
 def report_model(model: Model, output: Path, as_json: bool, **more: Any) -> None:
     """Print a new model's figures, and its warnings on standard error."""
     manifest = model.manifest
-    for warning in manifest.warnings:
-        typer.echo(f"Warning: {warning}", err=True)
+    warn(manifest.warnings)
     if as_json:
         summary = {
             "model": str(output),
@@ -63,10 +66,12 @@ def report_model(model: Model, output: Path, as_json: bool, **more: Any) -> None
     for target in manifest.targets:
         figures: dict[str, Any] = target.figures
         typer.echo(f"{target.name}: {target.method}")
-        if figures:
+        if "n" in figures:
             typer.echo(f"  {figures['n']:,} rows, {figures['scored_on']}: {describe(figures)}")
         if target.kind == "numeric":
             typer.echo(f"  90 % interval: ± {target.half_width:.3g}")
+    if manifest.change:
+        typer.echo(f"From model {manifest.parent}, {manifest.change}.")
     bands = f"{len(model.bands):,} of {len(model.axis):,} bands"
     typer.echo(f"Wrote {output} (model {model.digest}, {bands}).", err=True)
 

@@ -9,9 +9,9 @@ import typer
 from spectraline.commands._data import Data, read_data, takes_data
 from spectraline.commands._model import (
     AsJson,
+    Group,
     NewModel,
     check_model_output,
-    check_output,
     report_model,
 )
 from spectraline_schemas.errors import InputError
@@ -30,15 +30,12 @@ def command(
     output: NewModel,
     recipe: Annotated[
         str, typer.Option(metavar="NAME|FILE", help="The methods to use; see `recipes`.")
-    ] = "pls",
+    ] = "auto",
     grades: Annotated[
         str | None,
         typer.Option(metavar="RULES", help='Such as "AA>=72,A>=60,B", or haugh, or tvbn.'),
     ] = None,
-    group: Annotated[
-        str | None,
-        typer.Option(metavar="COL", help="Rows that share this column's value are one sample."),
-    ] = None,
+    group: Group = None,
     split: Annotated[
         str | None,
         typer.Option(
@@ -71,14 +68,15 @@ def command(
     from spectraline_models.recipes.schema import load_recipe
     from spectraline_models.training.options import Options
     from spectraline_models.training.pipeline import train
+    from spectraline_schemas.files import check_outputs
 
     # In `--target fat protein`, the shell hands over "protein" as if it were a file.
     words = [path for path in data.paths[1:] if path.name.isidentifier() and not path.exists()]
     data = replace(data, paths=[path for path in data.paths if path not in words])
-    inputs = [*data.paths, data.lab, Path(recipe)]
+    inputs = [*data.files(), Path(recipe)]
     check_model_output(output, inputs)
     if report:
-        check_output(report, inputs)
+        check_outputs([report], inputs)
         if report.resolve() == output.resolve():
             raise InputError(f"{report} cannot be both the model and the report; rename one.")
     options = Options(

@@ -19,6 +19,7 @@ from spectraline_models.runtime.predictions import Labels, Numeric, Predictions
 from spectraline_models.runtime.steps import Arrays, Step, plan, run_stages
 from spectraline_schemas.codec import digest
 from spectraline_schemas.errors import InputError, explain
+from spectraline_schemas.files import write_durably
 from spectraline_schemas.limits import MAX_BANDS, MAX_MODEL_BYTES
 from spectraline_schemas.manifest import (
     SPECTRUM,
@@ -46,6 +47,8 @@ class Model:
         self.axis: Floats = arrays["axis"].astype(np.float64)
         self.bands: Floats = arrays["bands"].astype(np.float64)
         """The positions that the predictions rest on. The gates watch the whole axis."""
+        self.variation: Floats = arrays["variation"].astype(np.float64).reshape(-1, len(self.axis))
+        """The training spectra's principal components, each times its standard deviation."""
         self.steps = [
             Step(
                 Operation(step.operation, {key: arrays[name] for key, name in step.arrays.items()}),
@@ -74,6 +77,7 @@ class Model:
         steps: Sequence[Step],
         targets: Sequence[Target],
         bands: Floats | None = None,
+        variation: ArrayLike = (),
         **fields: Any,
     ) -> Self:
         """Assemble a model. `fields` are the manifest's: `quantity`, `grades`, `gates` and so on.
@@ -87,6 +91,7 @@ class Model:
         ['rich', 'lean']
         """
         arrays = {"axis": np.asarray(axis), "bands": np.asarray(axis if bands is None else bands)}
+        arrays["variation"] = np.asarray(variation, dtype=np.float32)
         records = []
         ordered = sorted(steps, key=lambda step: STAGES.index(step.stage))
         for index, (operation, inputs, output, stage) in enumerate(ordered):
@@ -140,21 +145,12 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model. A crash leaves the file as it was."""
-        path = Path(path)
-        partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-        try:
-            with partial.open("wb") as stream:
-                stream.write(self._content)
-                stream.flush()
-                os.fsync(stream.fileno())
-            partial.replace(path)
-        except OSError as error:
-            partial.unlink(missing_ok=True)
-            raise OSError(error.errno, error.strerror, str(path)) from None
+        write_durably(Path(path), self._content)
 
     def derive(self, change: str, **changes: Any) -> Self:
         """A child of this model, with other arguments to `from_steps`."""
-        own = dict(self.manifest) | {"axis": self.axis, "bands": self.bands, "steps": self.steps}
+        own = dict(self.manifest)
+        own |= {name: getattr(self, name) for name in ("axis", "bands", "variation", "steps")}
         return self.from_steps(**own | changes | {"parent": self.digest, "change": change})
 
     def with_grades(self, rules: str) -> Self:

@@ -60,10 +60,10 @@ def unpack(content: bytes) -> tuple[Manifest, dict[str, NDArray[Any]]]:
 
 
 def is_model(path: Path) -> bool:
-    """Whether a file starts as a model does: with a zip member that is the manifest."""
+    """Whether a file is empty, or starts as a model does: with a zip member that is the manifest."""
     with path.open("rb") as stream:
         start = stream.read(64)
-    return start.startswith(b"PK") and MANIFEST.encode() in start
+    return not start or (start.startswith(b"PK") and MANIFEST.encode() in start)
 
 
 def _read(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

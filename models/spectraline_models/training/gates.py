@@ -66,6 +66,14 @@ def fit_gate(X: Floats, groups: Indices | None = None) -> Operation:
     return Operation("gate", arrays | {"limits": np.array(limits), "probes": _probes(X, mean)})
 
 
+def variation(X: Floats) -> Floats:
+    """V (A, n_bands) such that VᵀV is nearly the spectra's covariance. Transfer needs it."""
+    X = X[:: len(X) // MAX_ROWS + 1].astype(np.float64)
+    loadings, variances = _components(X - X.mean(axis=0), min(2 * MAX_COMPONENTS, len(X) - 1))
+    scaled: Floats = (loadings * np.sqrt(variances)).T
+    return scaled
+
+
 def _probes(X: Floats, mean: Floats) -> Floats:
     """Directions in which 1 is too far: a level too high, one too low, and too little contrast."""
     levels = X.mean(axis=1) - mean.mean()

@@ -15,14 +15,14 @@ from spectraline_models.runtime.predictions import Predictions
 from spectraline_models.runtime.steps import Step
 from spectraline_models.training.assessment import Assessment, assess, figures
 from spectraline_models.training.cautions import cautions
-from spectraline_models.training.gates import fit_gate
+from spectraline_models.training.gates import fit_gate, variation
 from spectraline_models.training.options import Options
 from spectraline_models.training.problem import Problem, name_rows, pose
 from spectraline_models.training.uncertainty import conformal_half_width, fit_sharpness
 from spectraline_schemas.manifest import SPECTRUM, ClassTarget, NumericTarget, Target
 from spectraline_schemas.spectra import Spectra
 
-DEFAULT_RECIPE = "pls"
+DEFAULT_RECIPE = "auto"
 GATE = "gate"
 
 
@@ -90,6 +90,7 @@ def assemble(recipe: Recipe, problem: Problem, assessments: Sequence[Assessment]
         steps,
         targets,
         bands=np.unique(np.concatenate([assessment.fit.bands for assessment in assessments])),
+        variation=variation(spectra.values[rows]),
         axis_unit=spectra.unit,
         quantity=spectra.quantity,
         gates=[GATE],
@@ -106,6 +107,7 @@ def _target(assessment: Assessment, output: str) -> Target:
     fields: dict[str, Any] = {
         "name": reference.name,
         "output": output,
+        "sources": reference.sources,
         "method": str(assessment.fit),
         "figures": figures(assessment.held_out.merit)
         | {

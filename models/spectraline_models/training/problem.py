@@ -15,7 +15,7 @@ from spectraline_models.training.targets import Reference, read_reference
 from spectraline_models.validate.folds import Indices
 from spectraline_models.validate.splits import SPLITS, make_split
 from spectraline_schemas.errors import InputError
-from spectraline_schemas.manifest import MAX_TARGETS
+from spectraline_schemas.manifest import MAX_CLASSES, MAX_TARGETS
 from spectraline_schemas.spectra import Spectra
 
 MIN_ROWS = 10
@@ -92,6 +92,11 @@ class Problem:
                 f"{source}: {reference.name} is {values[0]} in every calibration row, so there "
                 "is nothing to learn. Add samples that differ."
             )
+        if reference.classes and len(values) > min(MAX_CLASSES, len(rows) // 2):
+            raise InputError(
+                f"{source}: {reference.name} has {len(values):,} different labels in "
+                f"{len(rows):,} rows, too many to learn as classes. Is it the right column?"
+            )
 
 
 def pose(spectra: Spectra, targets: Sequence[str], options: Options) -> Problem:
@@ -156,6 +161,11 @@ def name_rows(spectra: Spectra, rows: Indices, most: int = 8) -> str:
     """The first few rows' sample ids, for a message."""
     names = ", ".join(spectra.ids[row] for row in rows[:most])
     return f"{names} and {len(rows) - most:,} more" if len(rows) > most else names
+
+
+def split_words(spectra: Spectra, column: str) -> NDArray[np.str_]:
+    """A column of "cal" and "test", however they are capitalised."""
+    return np.array([str(word).strip().lower() for word in spectra.column(column)])
 
 
 def _listed(spectra: Spectra, targets: Sequence[str]) -> Iterator[str]:
@@ -227,7 +237,7 @@ def _split(
     if method == "none":
         return rows, rows[:0]
     try:
-        words = np.array([str(word).strip().lower() for word in spectra.column(how)[rows]])
+        words = split_words(spectra, how)[rows]
     except InputError as error:
         raise InputError(f"{error} --split also takes: {', '.join(SPLITS)}.") from None
     calibration, test = np.isin(words, CALIBRATION_WORDS), np.isin(words, TEST_WORDS)

@@ -51,7 +51,7 @@ class Neighbours:
         self.distances, self.rows = search.fit(sketch - sketch.mean(axis=0)).kneighbors()
 
     def agreement(self, grouping: Indices) -> tuple[float, float]:
-        """How often a row's nearest neighbour is in its group, and how often chance would have it."""
+        """How often a row's nearest neighbour is in its group, and how often it is by chance."""
         sizes, n_rows = np.bincount(grouping), len(grouping)
         chance = sizes @ (sizes - 1) / (n_rows * (n_rows - 1))
         return float(np.mean(grouping[self.rows[:, 0]] == grouping)), float(chance)

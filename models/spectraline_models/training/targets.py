@@ -11,7 +11,6 @@ from spectraline_models.runtime.grades import Grades
 from spectraline_models.validate.reference_values import resolve_target
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.limits import MAX_TEXT
-from spectraline_schemas.manifest import MAX_CLASSES
 from spectraline_schemas.spectra import Spectra
 
 
@@ -20,6 +19,8 @@ class Reference:
     name: str
     values: NDArray[Any]
     """One for each row: float64 with NaN for a gap, or text with ""."""
+    sources: list[str]
+    """The columns or formulas that they came from."""
     classes: list[str] | None = None
     """None for a numeric target."""
     rules: str | None = None
@@ -38,7 +39,8 @@ class Reference:
         labels = grades.of({reference.name: reference.values for reference in references})
         labels[~np.all([reference.known for reference in references], axis=0)] = ""
         name = references[0].name if len(references) == 1 else "grade"
-        return cls(name, labels.astype(str), grades.names, grades.text)
+        sources = [source for reference in references for source in reference.sources]
+        return cls(name, labels.astype(str), sources, grades.names, grades.text)
 
 
 def read_reference(spectra: Spectra, target: str, classify: bool = False) -> Reference:
@@ -47,14 +49,15 @@ def read_reference(spectra: Spectra, target: str, classify: bool = False) -> Ref
     if len(name) > MAX_TEXT:
         raise InputError(f"{spectra.source}: shorten the target's name to {MAX_TEXT} characters.")
     if values.dtype.kind in "fiu" and not classify:
-        return Reference(name, values.astype(np.float64))
-    labels = [_label(value) for value in values]
+        return Reference(name, values.astype(np.float64), [target])
+    labels = [_label(value) for value in values.tolist()]
     classes = sorted(set(labels) - {""})
     words = [label for label in classes if not _is_number(label)]
     if not classify and len(classes) - len(words) > max(len(words), 4):
+        cell = (words or classes)[0]
         raise InputError(
-            f"{spectra.source}, sample {spectra.ids[labels.index(words[0] if words else classes[0])]}: "
-            f"{name} is {(words or classes)[0]!r}, which is not a number. Correct the cell or "
+            f"{spectra.source}, sample {spectra.ids[labels.index(cell)]}: "
+            f"{name} is {cell!r}, which is not a number. Correct the cell or "
             "leave it empty; if the values are classes, give --classify."
         )
     spellings: dict[str, str] = {}
@@ -64,16 +67,11 @@ def read_reference(spectra: Spectra, target: str, classify: bool = False) -> Ref
                 f"{spectra.source}: {name} holds both {other!r} and {label!r}; spell each class "
                 "one way."
             )
-    if len(classes) > min(MAX_CLASSES, max(len(labels) / 2, 2)):
-        raise InputError(
-            f"{spectra.source}: {name} has {len(classes):,} different labels in {len(labels):,} "
-            "rows, too many to learn as classes. Is it the right column?"
-        )
     if any(len(label) > MAX_TEXT for label in classes):
         raise InputError(
             f"{spectra.source}: shorten the labels in {name} to {MAX_TEXT} characters."
         )
-    return Reference(name, np.array(labels), classes)
+    return Reference(name, np.array(labels), [target], classes)
 
 
 def _label(value: Any) -> str:

@@ -1,0 +1,1 @@
+"""The `auto` learner: many pretreatments and models, blended by how well they cross-validate."""

@@ -1,0 +1,117 @@
+"""Pair a model's predictions with new lab values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spectraline_models.runtime.grades import Grades
+from spectraline_models.runtime.model import Model
+from spectraline_models.runtime.predictions import Predictions
+from spectraline_models.training.problem import TEST_WORDS, name_rows, split_words
+from spectraline_models.training.replicates import codes
+from spectraline_models.training.targets import Reference, read_reference
+from spectraline_models.validate.folds import Indices
+from spectraline_schemas.errors import InputError
+from spectraline_schemas.manifest import ClassTarget, Target
+from spectraline_schemas.spectra import Spectra
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """One target's lab values and predictions, for the rows that have both."""
+
+    target: Target
+    rows: Indices
+    measured: NDArray[Any]
+    predicted: NDArray[Any]
+    samples: Indices
+    """Replicates have the same number."""
+
+
+@dataclass(frozen=True, eq=False)
+class CheckSet:
+    spectra: Spectra
+    predictions: Predictions
+    checks: list[Check]
+    warnings: list[str]
+
+    @property
+    def outliers(self) -> NDArray[np.bool_]:
+        flagged: NDArray[np.bool_] = np.array(self.predictions.status) == "outlier"
+        return flagged
+
+
+def check_set(
+    model: Model,
+    spectra: Spectra,
+    columns: Sequence[str] = (),
+    split: str | None = None,
+    group: str | None = None,
+) -> CheckSet:
+    """Predict spectra that have lab values.
+
+    `columns` name the targets' columns, in the model's order, if they differ from training's.
+    With `split`, only the rows which that column marks as test are used.
+    """
+    targets = model.manifest.targets
+    if len(columns) not in (0, len(targets)):
+        names = ", ".join(target.name for target in targets)
+        raise InputError(f"Give --target once for each of the model's targets, in order: {names}.")
+    if split:
+        spectra = spectra.take(np.isin(split_words(spectra, split), TEST_WORDS))
+        if not len(spectra):
+            raise InputError(f"{spectra.source}: column {split!r} marks no row as test.")
+    predictions = model.predict(spectra)
+    valid = np.array(predictions.status) != "invalid"
+    group = group or spectra.metadata.get("group")
+    samples = codes(spectra.column(group) if group else spectra.ids)
+    checks, warnings = [], []
+    if not valid.all():
+        invalid = name_rows(spectra, np.flatnonzero(~valid))
+        warnings.append(f"Spectra with empty or infinite bands are left out: {invalid}.")
+    for index, target in enumerate(targets):
+        sources = columns[index : index + 1] or target.sources or [target.name]
+        if not columns and _has(spectra, target.name) and len(sources) == 1:
+            sources = [target.name]
+        if not columns and "(" not in sources[0] and not _has(spectra, sources[0]):
+            warnings.append(f"{spectra.source} has no column {target.name}, which is skipped.")
+            continue
+        reference = _reference(spectra, target, sources)
+        if missing := np.sum(~reference.known):
+            warnings.append(f"{missing:,} rows have no {target.name} and are left out for it.")
+        if len(rows := np.flatnonzero(valid & reference.known)):
+            predicted = np.asarray(predictions.targets[target.name][0])[rows]
+            checks.append(
+                Check(target, rows, reference.values[rows], predicted, codes(samples[rows]))
+            )
+    if not checks:
+        names = ", ".join(target.name for target in targets)
+        raise InputError(
+            f"{spectra.source} has no lab values of {names}. Add them as a column or with --lab, "
+            "or name their column with --target."
+        )
+    return CheckSet(spectra, predictions, checks, warnings)
+
+
+def _has(spectra: Spectra, name: str) -> bool:
+    return name.casefold() in map(str.casefold, spectra.columns)
+
+
+def _reference(spectra: Spectra, target: Target, sources: Sequence[str]) -> Reference:
+    if not isinstance(target, ClassTarget):
+        reference = read_reference(spectra, sources[0])
+        if reference.classes:
+            raise InputError(
+                f"{spectra.source}: {reference.name} holds text such as "
+                f"{reference.classes[-1]!r}; write numbers, or leave the cells empty."
+            )
+        return reference
+    if target.rules:
+        references = [read_reference(spectra, source) for source in sources]
+        if len(references) > 1 or not references[0].classes:
+            classes = {reference.name: reference.classes for reference in references}
+            return Reference.graded(references, Grades(target.rules, classes))
+    return read_reference(spectra, sources[0], classify=True)
