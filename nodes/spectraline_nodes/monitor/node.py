@@ -2,14 +2,28 @@
 
 import os
 
-from spectraline_nodes.bus import Bus
+from spectraline_nodes import host
+from spectraline_nodes.bus import Bus, Delivery
+from spectraline_nodes.monitor.drift import DriftWatch
 from spectraline_nodes.monitor.metrics import Metrics
 from spectraline_schemas import topics
 from spectraline_schemas.line.console import Monitor
+from spectraline_schemas.messages.items import Sorted
 
 NICENESS = 5
 
 
 def start(bus: Bus) -> None:
+    line, settings = bus.line, bus.line.monitor or Monitor()
+    refusal = f"Line {line.line!r} already has a monitor. Stop that one first."
+    bus.on_stop.append(host.claim(line.folder, "monitor", refusal))
     os.nice(NICENESS)
-    bus.subscribe(topics.SORTED, Metrics(bus, bus.line.monitor or Monitor()).count)
+    drift = DriftWatch(bus, settings)
+    metrics = Metrics(bus, settings, lambda: drift.charts)
+
+    def sorted_(delivery: Delivery[Sorted]) -> None:  # One subscription, so one decoding.
+        metrics.count(delivery)
+        drift.add(delivery)
+        bus.health.count(len(delivery.message.items))
+
+    bus.subscribe(topics.SORTED, sorted_)

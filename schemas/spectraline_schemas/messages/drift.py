@@ -22,6 +22,10 @@ class Chart(BaseModel, defer_build=True, use_attribute_docstrings=True):
     """UTC and value, oldest first."""
     alarm: str | None = None
 
+    @property
+    def state(self) -> str:
+        return "alarm" if self.alarm else "learning" if self.centre is None else "steady"
+
 
 class Drift(Message):
     """A lane's charts."""
