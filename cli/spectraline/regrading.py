@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from joblib import Parallel, delayed, effective_n_jobs
+from threadpoolctl import threadpool_limits
 
 from spectraline_data.archive.blocks import Block, blocks, chosen
 from spectraline_data.archive.reader import Archive
@@ -33,8 +34,9 @@ def regrade(
     """
     content = model.to_bytes()
     tasks = (delayed(_judge)(content, b) for b in blocks(archive, _RECORDED, chosen(where)))
-    # A few at a time: joblib would otherwise run ahead of the caller, and fill memory.
-    with Parallel(prefer="threads", batch_size=1) as parallel:
+    # The other cores are reading the next blocks, and BLAS threads would only get in their way.
+    with threadpool_limits(1), Parallel(prefer="threads", batch_size=1) as parallel:
+        # A few at a time: joblib would otherwise run ahead of the caller, and fill memory.
         while some := list(islice(tasks, 2 * effective_n_jobs(parallel.n_jobs))):
             yield from parallel(some)
 

@@ -179,7 +179,12 @@ def test_every_question_has_an_answer_in_an_empty_archive(tmp_path):
         assert [opened.rows(example.sql) for example in EXAMPLES] == [[]] * 10
 
 
-def test_pandas_reads_the_sealed_files(folder, copy):
+def test_a_notebook_gets_a_data_frame(folder):
+    frame = open_archive(folder).sql("FROM items WHERE lot = ? ORDER BY time", ["L2"]).df()
+    assert frame.sample_id.tolist() == IDS[40:]
+
+
+def test_pandas_reads_the_sealed_files(copy):
     items = pd.read_parquet(copy / "sealed/items").sort_values("sequence")
     assert items.sample_id.tolist() == IDS
     assert set(items.line) == {"test"}

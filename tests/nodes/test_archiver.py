@@ -1,20 +1,26 @@
 """The archiver as a real process, behind a real broker."""
 
 import json
+import math
+import resource
+import subprocess
 
 import numpy as np
 import pytest
 
+from spectraline_data.archive import open_archive
 from spectraline_nodes.bus import Bus
 from spectraline_nodes.spool.frames import Kind
 from spectraline_schemas import topics
+from spectraline_schemas.errors import InputError
 from spectraline_schemas.line import read_line
 from spectraline_schemas.messages.context import Axis
 from spectraline_schemas.messages.records import Event, Extra
 from tests.support import archives
-from tests.support.archives import INSTRUMENT, SORTER, STREAM, decided, item, raw, record
-from tests.support.commands import spectraline
-from tests.support.lines import mosquitto, node, write_line
+from tests.support.archives import DAY, INSTRUMENT, NOON, SORTER, STREAM, decided, item, raw, record
+from tests.support.buckets import KEYS, Relay, seaweedfs
+from tests.support.commands import SPECTRALINE, spectraline
+from tests.support.lines import mosquitto, node, process, write_line
 
 AXIS = Axis(positions=[500, 600, 700], quantity="reflectance")
 
@@ -79,3 +85,76 @@ def test_records_are_accepted_in_order_once_and_sealed_at_the_end(sender):
         """SELECT corrected, name, data.weight_g::DOUBLE, kind, (SELECT count(*) FROM references)
         FROM spectra, extras, events"""
     ) == [([1, 1, 1], "scale", 61.5, "drift", 0)]
+
+
+def test_a_killed_archiver_finds_its_position_again(sender):
+    records = [decided([item(n)]) for n in range(4)]
+    with node("archiver", sender.line_file) as archiver:
+        sender.ask(SORTER)
+        sender.send(SORTER, 0, records[:3])
+        sender.ask(SORTER, lambda receipt: receipt.stored == 3)
+        archiver.kill()
+    with node("archiver", sender.line_file):
+        assert sender.ask(SORTER).stored == 3
+        sender.send(SORTER, 0, records)
+        sender.ask(SORTER, lambda receipt: receipt.stored == 4)
+    assert sender.sql("SELECT sequence FROM items ORDER BY 1") == [(0,), (1,), (2,), (3,)]
+
+
+def test_a_disk_that_refuses_is_an_alarm_and_nothing_is_acknowledged(sender):
+    with process(
+        *SPECTRALINE, "node", "archiver", sender.line_file, stderr=subprocess.DEVNULL
+    ) as archiver:
+        sender.ask(SORTER)
+        unlimited = resource.prlimit(archiver.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(archiver.pid, resource.RLIMIT_FSIZE, (100, unlimited[1]))
+        sender.send(SORTER, 0, [decided([item(0)])])
+        sender.ask(SORTER, lambda receipt: receipt.busy and "writing" in sender.alarms)
+        sender.send(SORTER, 1, [decided([item(1)])])
+        receipt = sender.ask(SORTER)
+        assert (receipt.received, receipt.stored) == (1, 0)
+        resource.prlimit(archiver.pid, resource.RLIMIT_FSIZE, unlimited)
+        sender.ask(
+            SORTER, lambda r: r.stored == 1 and not r.busy and "writing" not in sender.alarms
+        )
+    assert sender.sql("SELECT sequence FROM items") == [(0,)]
+
+
+def test_sealed_files_reach_the_bucket_through_an_outage(sender, tmp_path, monkeypatch):
+    for name, value in (KEYS | {"AWS_EC2_METADATA_DISABLED": "true"}).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.delenv("AWS_SESSION_TOKEN", raising=False)
+    url = "s3://plant/hall 2"
+
+    def remote(query):
+        with open_archive(url) as opened:
+            return opened.sql(query).fetchall()
+
+    def spectrum(n):
+        return raw([n], np.full((1, 3), n), AXIS, NOON + n * DAY)
+
+    def local_days():
+        return len(list(sender.archive.glob("sealed/spectra/*/*/*.parquet")))
+
+    first = [record(Kind.AXIS, AXIS), *map(spectrum, range(3))]
+    archives.make_archive(sender.archive, first, [decided([item(0)])])
+    with seaweedfs(tmp_path) as endpoint, Relay(endpoint) as relay:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", endpoint)
+        s3 = {"url": url, "endpoint": relay.endpoint}
+        write_line(tmp_path, broker=sender.bus.line.broker, s3=s3, keep_spectra_days=1)
+        relay.cut_after(12_000)
+        with node("archiver", sender.line_file):
+            sender.ask(SORTER, lambda _: "s3" in sender.alarms)
+            assert KEYS["AWS_SECRET_ACCESS_KEY"] not in sender.alarms["s3"]
+            sender.send(SORTER, 1, [decided([item(1)])])
+            sender.ask(SORTER, lambda receipt: receipt.stored == 2)
+            assert local_days() == 3, "Retention must wait for the upload"
+            relay.cut_after(math.inf)
+            sender.ask(SORTER, lambda _: "s3" not in sender.alarms and local_days() == 2)
+        assert remote("SELECT line, sequence FROM items ORDER BY 2") == [("test", 0), ("test", 1)]
+        query = "SELECT sum(at_nm(corrected, axis, 650)) AS total, count(*) AS n FROM spectra"
+        result = spectraline("sql", query, "--archive", url, "--format", "csv")
+        assert result.stdout.split() == ["total,n", "3,3"]
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+        with pytest.raises(InputError, match="keys are right"):
+            remote("FROM items")

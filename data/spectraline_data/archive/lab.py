@@ -61,7 +61,8 @@ def import_lab(archive: Archive, sheet: LabSheet, where: str | None = None) -> I
     [before] = archive.rows("""
         SELECT count(*) FILTER ((lab.value, lab.label) IS DISTINCT FROM (fresh.value, fresh.label))
             AS replaced, coalesce(epoch_us(max(lab.imported)), 0) AS latest_us
-        FROM lab JOIN fresh USING (stream, sequence) WHERE lower(lab.target) = lower(fresh.target)""")
+        FROM lab JOIN fresh USING (stream, sequence)
+        WHERE lower(lab.target) = lower(fresh.target)""")
     # The later import must win, even if this computer's clock is behind the last one's.
     imported = pa.scalar(max(now_ns // 1000, before["latest_us"] + 1), TIME)
     for line, rows in tables.items():

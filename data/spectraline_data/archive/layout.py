@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
 from spectraline_schemas.errors import InputError
+from spectraline_schemas.files import replacing, sync
 
 FORMAT = 1
 MARKER = "spectraline-archive.json"
 DAY_NS = 86_400 * 10**9
-PARTIAL = ".partial"
 
 type Stage = Literal["recent", "sealed"]
 
@@ -116,26 +116,14 @@ def create(root: Path) -> None:
 def durable(path: Path) -> Iterator[Path]:
     """Give a hidden file to write. It becomes `path` whole, and survives a power cut."""
     _make_folder(path.parent)
-    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
-    try:
+    with replacing(path) as partial:
         yield partial
-        _sync(partial)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-    _sync(path.parent)
+        sync(partial)
+    sync(path.parent)
 
 
 def _make_folder(folder: Path) -> None:
     if not folder.is_dir():
         _make_folder(folder.parent)
         folder.mkdir(exist_ok=True)
-        _sync(folder.parent)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        sync(folder.parent)

@@ -16,21 +16,24 @@ _UNIQUE = ("sample_id", "data", "manifest")
 
 
 def write(path: Path, table: str, rows: Iterable[pa.Table], *, hurried: bool = False) -> None:
-    """Write the file whole and durably, or not at all."""
-    schema = SCHEMAS[table]
+    """Write the file whole and durably, or not at all.
+
+    In a hurry spectra are not compressed, which halves the work.
+    """
+    schema, plain = SCHEMAS[table], hurried and table == "spectra"
     with (
         durable(path) as partial,
         pa.OSFile(str(partial), "wb") as file,
         pq.ParquetWriter(
             file,
             schema,
-            compression="lz4" if hurried else "zstd",
+            compression="none" if plain else "zstd",
             use_dictionary=[f.name for f in schema if f.type == TEXT and f.name not in _UNIQUE],
             write_statistics=_INDEXED,
             # The exponents of neighbouring bands agree, and compress once they lie side by side.
-            column_encoding={"intensities.list.element": "BYTE_STREAM_SPLIT"},
+            column_encoding={"intensities.list.element": "PLAIN" if plain else "BYTE_STREAM_SPLIT"},
             data_page_version="1.0",
-            write_page_checksum=not hurried,
+            write_page_checksum=not plain,
             store_schema=False,
         ) as writer,
     ):

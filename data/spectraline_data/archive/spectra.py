@@ -132,7 +132,8 @@ def _lab_columns(archive: Archive, items: pa.Table) -> dict[str, NDArray[Any]]:
     keys = items.select(["stream", "sequence"])
     archive.connection.register("wanted", keys.append_column("row", pa.array(np.arange(len(keys)))))
     results = archive.rows("""
-        SELECT row, value, label, arg_max(target, imported) OVER (PARTITION BY lower(target)) AS name
+        SELECT row, value, label,
+            arg_max(target, imported) OVER (PARTITION BY lower(target)) AS name
         FROM lab JOIN wanted USING (stream, sequence) ORDER BY name""")
     targets = defaultdict[str, list[dict[str, Any]]](list)
     for result in results:

@@ -1,5 +1,6 @@
 """The writing side of one line's part of an archive."""
 
+import math
 import time
 from collections import defaultdict, deque
 from contextlib import suppress
@@ -16,6 +17,8 @@ SEAL_AFTER_S = 8 * 60
 SEAL_AT_BYTES = 64 << 20
 DIRECT_BYTES = 12 << 20
 """This much is worth a sealed file of its own, and is never rewritten."""
+HURRY_BYTES_PER_S = 64 << 20
+"""Beyond this rate, compression would take the processor from the line."""
 MAX_RECENT = 100
 """Files of one table and line. Each slows every query a little."""
 GRACE_S = 30
@@ -45,6 +48,7 @@ class Store:
         self.root, self.line = root, line
         self._ends = defaultdict[str, dict[str, int]](dict)
         self._runs: dict[tuple[str, str], _Run] = {}
+        self._direct_s = -math.inf
         self._merged = deque[tuple[float, Part]]()
         for table in SCHEMAS:
             if table != "lab":
@@ -95,12 +99,16 @@ class Store:
 
     def _add(self, part: Part, rows: Rows) -> None:
         key, direct = (part.table, part.spool), rows.payload_bytes >= DIRECT_BYTES
+        hurried = False
         if direct:
             self._seal(*key)
+            hurried = rows.payload_bytes > HURRY_BYTES_PER_S * (time.monotonic() - self._direct_s)
             part = part._replace(stage="sealed")
         path = self.root / part.key
-        parquet.write(path, part.table, rows.pieces, hurried=direct)
-        if not direct:
+        parquet.write(path, part.table, rows.pieces, hurried=hurried)
+        if direct:
+            self._direct_s = time.monotonic()
+        else:
             run = self._runs.setdefault(key, _Run(time.monotonic()))
             run.parts.append(part)
             run.size += path.stat().st_size
@@ -117,7 +125,7 @@ class Store:
         del self._runs[table, spool]
 
     def _recover(self, table: str) -> None:
-        for partial in self.root.glob(f"*/{table}/line={self.line}/*/.*{layout.PARTIAL}"):
+        for partial in self.root.glob(f"*/{table}/line={self.line}/*/.*.partial"):
             partial.unlink()
         current = layout.current_parts(self.root, table, self.line)
         for part in sorted(current, key=lambda part: part.end):

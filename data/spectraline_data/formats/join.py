@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from spectraline_data.formats.cells import folded, text
 from spectraline_data.formats.lab import LabSheet
+from spectraline_data.formats.labels import id_rank
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.spectra import Spectra
 
@@ -41,7 +42,10 @@ def join_lab(spectra: Spectra, lab: LabSheet, folders: Sequence[str] = ()) -> Sp
         return -1
 
     names = spectra.ids
-    if (group := spectra.metadata.get("group")) and not any(_key(n) in index for n in names):
+    # The lab may have measured what a column names: each egg, not each of its scans.
+    shared = (name for name in spectra.columns if folded(name) == folded(lab.id_heading))
+    group = next(shared, spectra.metadata.get("group"))
+    if group and not any(_key(name) in index for name in names):
         names = spectra.labels(group).tolist()
     rows = np.array(list(map(match, names, folders or [""] * len(names))))
     if (rows < 0).all():
@@ -71,8 +75,11 @@ def join_lab(spectra: Spectra, lab: LabSheet, folders: Sequence[str] = ()) -> Sp
     samples = [lab.ids[r] if r >= 0 else name for name, r in zip(names, rows, strict=True)]
     metadata = {**spectra.metadata, "notes": notes}
     if samples != list(spectra.ids):
-        metadata["group"] = heading = "lab_sample" if "sample" in map(folded, columns) else "sample"
-        columns = {heading: np.array(samples, object), **columns}
+        own = lab.id_heading if id_rank(lab.id_heading) is None else ""
+        taken = set(map(folded, columns))
+        free = next((name for name in (own, "sample") if name and folded(name) not in taken), None)
+        metadata["group"] = heading = (names is not spectra.ids and group) or free or "lab_sample"
+        columns = columns | {heading: np.array(samples, object)}
     return replace(spectra, columns=columns, metadata=metadata)
 
 

@@ -21,6 +21,7 @@ class LabSheet:
     ids: list[str]
     columns: dict[str, NDArray[Any]]
     """Float64 with NaN for a gap, or `str` objects with ""."""
+    id_heading: str
     source: str
     notes: list[str]
     """What was left out or respelled."""
@@ -83,7 +84,8 @@ def lab_sheet(source: str, table: Iterable[Row], usual_mark: DecimalMark = None)
     notes = labels.notes
     if len(named) < len(body):
         notes.append(f"Left out {len(body) - len(named):,} rows of totals or without a sample id.")
-    return LabSheet(labels.ids or [], labels.columns, source, [f"{source}: {n}" for n in notes])
+    notes = [f"{source}: {note}" for note in notes]
+    return LabSheet(labels.ids or [], labels.columns, text(rows[start][id_place]), source, notes)
 
 
 def _id_header(rows: list[Row]) -> int | None:

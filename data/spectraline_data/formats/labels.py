@@ -78,6 +78,9 @@ def read_labels(
         if not name or (distinct and typed_column(cells, mark).dtype == object):
             ids, id_heading = list(map(text, cells)), table.pop(0)[0]
 
+    for name, cells in table[1:]:
+        if not name:
+            notes.append(f"Left out a column without a heading, which begins {text(cells[0])!r}.")
     table = list(dict.fromkeys((name, cells) for name, cells in table if name))
     uses = Counter(folded(name) for name, _ in table)
     seen: Counter[str] = Counter()

@@ -27,7 +27,7 @@ class S3(Settings):
 
     url: Annotated[str, AfterValidator(_check_url)]
     endpoint: Annotated[str, AfterValidator(_check_endpoint)]
-    region: Annotated[str, Field(pattern=r"^[\w-]+$")] = "us-east-1"
+    region: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")] = "us-east-1"
 
 
 class ArchiveOptions(Settings):

@@ -139,3 +139,10 @@ def test_files_that_do_not_belong_together_are_refused(tmp_path, axis, heading, 
     scan(tmp_path / "b.txt", 0, axis, heading)
     with pytest.raises(InputError, match=cause):
         read(tmp_path)
+
+
+def test_a_lab_sheet_may_go_by_a_column_of_the_spectra(tmp_path):
+    (tmp_path / "scans.csv").write_text("id,egg,740,741\nx,2,1,2\ny,1,1,2\nz,2,1,2\n")
+    (tmp_path / "lab.csv").write_text("Egg,mass\n1,60\n2,70\n")
+    joined = read(tmp_path / "scans.csv", lab=tmp_path / "lab.csv")
+    assert (joined.column("mass").tolist(), joined.metadata["group"]) == ([70, 60, 70], "egg")

@@ -1,0 +1,1 @@
+"""Simulated food, for demonstrations and tests."""
