@@ -3,6 +3,7 @@
 python -m benchmarks.spectrometer
 """
 
+import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -38,6 +39,7 @@ def is_mistaken(item):
 
 
 def main():
+    sys.setswitchinterval(0.0002)  # The PLCs share this process, and must keep time.
     print(
         "| Items/h | Scans | Actuator | Items | Graded | Mistaken | Confirmed | p50 ms | p99 ms |"
     )

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from spectraline_nodes.bus import Bus
 from spectraline_schemas.errors import InputError
+from spectraline_schemas.memory import reuse_freed_memory
 
 SUPERVISED = "SPECTRALINE_SUPERVISED"
 """Set by `run`, which holds the node's standard input open for as long as it wants the node."""
@@ -25,6 +26,7 @@ def serve(bus: Bus, start: Callable[[Bus], object]) -> None:
     if os.environ.get(SUPERVISED):
         threading.Thread(target=_stop_with_supervisor, args=(bus,), daemon=True).start()
     start(bus)
+    reuse_freed_memory()
     # Keep the collector away from all that was imported, and let no thread hold up the loop.
     gc.freeze()
     sys.setswitchinterval(0.0005)

@@ -49,7 +49,9 @@ def items(bench, count=1, spool=True):
 
 def stays_quiet(bench):
     end_s = time.monotonic() + 0.2
-    wait_for(lambda: (bench.driver.read() and pytest.fail("took a file")) or time.monotonic() > end_s)
+    wait_for(
+        lambda: (bench.driver.read() and pytest.fail("took a file")) or time.monotonic() > end_s
+    )
     return True
 
 

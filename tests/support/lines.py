@@ -81,8 +81,8 @@ def write_line(folder, instrument=None, sorter=None, **keys):
     return path
 
 
-def node(name, line_file, *options):
-    return process(*SPECTRALINE, "node", name, line_file, *options)
+def node(name, line_file, *arguments, **options):
+    return process(*SPECTRALINE, "node", name, line_file, *arguments, **options)
 
 
 def running(line_file, **options):

@@ -12,6 +12,7 @@ from spectraline_schemas.errors import InputError
 from spectraline_schemas.files import write_durably
 from spectraline_schemas.limits import MAX_MESSAGE_BYTES
 from spectraline_schemas.line import Line
+from spectraline_schemas.memory import MALLOC
 
 EMBEDDED = "SPECTRALINE_EMBEDDED_BROKER"
 """Set it to 1 to use the embedded broker even where Mosquitto is installed."""
@@ -38,7 +39,7 @@ def start_private_broker(line: Line) -> Child:
         config.write_text(
             f"listener {port} 127.0.0.1\nallow_anonymous true\nlog_type error\n{MOSQUITTO_TUNING}"
         )
-        broker = Child("broker", tethered([mosquitto, "-c", str(config)]))
+        broker = Child("broker", tethered([mosquitto, "-c", str(config)]), environment=MALLOC)
     elif line.replicas:
         raise InputError("Replicas need Mosquitto. Install it, or remove `replicas`.")
     else:

@@ -37,7 +37,7 @@ class Connection:
         will: tuple[str, bytes] | None,
         loop: Loop,
         on_connect: Callable[[], None],
-        on_message: Callable[[str, bytes, bool], None],
+        on_message: Callable[[str, Any, bool], None],
     ) -> None:
         self.connected = False
         self.problem: str | None = None

@@ -32,6 +32,8 @@ class Registers:
         self._client = ModbusTcpClient(
             link.host, port=link.port, timeout=link.timeout_ms / 1000, retries=0
         )
+        # A plain socket. Going through pymodbus's own thread takes over twice the CPU.
+        self._client._run_async = False
 
     def read(self, offset: int, layout: str) -> tuple[int, ...]:
         count = struct.calcsize(f">{layout}") // 2

@@ -30,7 +30,7 @@ class _Posted:
 
 
 class Notices:
-    """Each is spooled before its first use, republished on every connect, and cleared when unused."""
+    """Each is spooled before its first use, sent on every connect, and cleared when unused."""
 
     def __init__(self, bus: Bus, lane: Lane, recorder: Recorder) -> None:
         self._bus, self._lane, self._recorder = bus, lane.name, recorder
