@@ -1,5 +1,7 @@
 """Write one Parquet file."""
 
+import os
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -18,7 +20,7 @@ _UNIQUE = ("sample_id", "data", "manifest")
 def write(path: Path, table: str, rows: Iterable[pa.Table], *, hurried: bool = False) -> None:
     """Write the file whole and durably, or not at all.
 
-    In a hurry spectra are not compressed, which halves the work.
+    In a hurry spectra are not compressed, which saves two thirds of the work.
     """
     schema, plain = SCHEMAS[table], hurried and table == "spectra"
     with (
@@ -39,6 +41,13 @@ def write(path: Path, table: str, rows: Iterable[pa.Table], *, hurried: bool = F
     ):
         for group in _row_groups(rows):
             writer.write_table(group)
+
+
+def uncache(path: Path) -> None:
+    """Free a written file's memory for the next one, which then pushes out nothing of use."""
+    if sys.platform == "linux":
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _row_groups(rows: Iterable[pa.Table]) -> Iterator[pa.Table]:

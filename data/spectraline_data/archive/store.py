@@ -1,6 +1,5 @@
 """The writing side of one line's part of an archive."""
 
-import math
 import time
 from collections import defaultdict, deque
 from contextlib import suppress
@@ -17,8 +16,8 @@ SEAL_AFTER_S = 8 * 60
 SEAL_AT_BYTES = 64 << 20
 DIRECT_BYTES = 12 << 20
 """This much is worth a sealed file of its own, and is never rewritten."""
-HURRY_BYTES_PER_S = 64 << 20
-"""Beyond this rate, compression would take the processor from the line."""
+FULL_BYTES = 32 << 20
+"""A load that grows to this size came so fast that compressing it would slow the line."""
 MAX_RECENT = 100
 """Files of one table and line. Each slows every query a little."""
 GRACE_S = 30
@@ -48,7 +47,6 @@ class Store:
         self.root, self.line = root, line
         self._ends = defaultdict[str, dict[str, int]](dict)
         self._runs: dict[tuple[str, str], _Run] = {}
-        self._direct_s = -math.inf
         self._merged = deque[tuple[float, Part]]()
         for table in SCHEMAS:
             if table != "lab":
@@ -68,7 +66,7 @@ class Store:
         for table in filter(tables.__contains__, SCHEMAS):
             first = max(load.first, ends.get(table, 0))
             part = Part("recent", table, self.line, load.day, load.spool, first, load.end)
-            self._add(part, tables[table])
+            self._add(part, tables[table], hurried=load.size >= FULL_BYTES)
             ends[table] = load.end
         if "items" in tables:
             load.items = sum(map(len, tables["items"].pieces))
@@ -97,21 +95,19 @@ class Store:
             with suppress(OSError):  # The day has other files.
                 path.parent.rmdir()
 
-    def _add(self, part: Part, rows: Rows) -> None:
-        key, direct = (part.table, part.spool), rows.payload_bytes >= DIRECT_BYTES
-        hurried = False
-        if direct:
-            self._seal(*key)
-            hurried = rows.payload_bytes > HURRY_BYTES_PER_S * (time.monotonic() - self._direct_s)
-            part = part._replace(stage="sealed")
-        path = self.root / part.key
-        parquet.write(path, part.table, rows.pieces, hurried=hurried)
-        if direct:
-            self._direct_s = time.monotonic()
+    def _add(self, part: Part, rows: Rows, *, hurried: bool) -> None:
+        if rows.payload_bytes >= DIRECT_BYTES:
+            self._seal(part.table, part.spool)
+            path = self.root / part._replace(stage="sealed").key
+            parquet.write(path, part.table, rows.pieces, hurried=hurried)
+            if part.table == "spectra":
+                with suppress(OSError):  # The rows are stored, and must not be given again.
+                    parquet.uncache(path)
         else:
-            run = self._runs.setdefault(key, _Run(time.monotonic()))
+            parquet.write(self.root / part.key, part.table, rows.pieces, hurried=True)
+            run = self._runs.setdefault((part.table, part.spool), _Run(time.monotonic()))
             run.parts.append(part)
-            run.size += path.stat().st_size
+            run.size += (self.root / part.key).stat().st_size
 
     def _seal(self, table: str, spool: str) -> None:
         if not (run := self._runs.get((table, spool))):

@@ -37,7 +37,11 @@ _COLUMNS = {
     | {"outlet": pa.int32(), "route": TEXT, "confirmed": pa.bool_(), "latency_ms": NUMBER}
     | {"item_number": COUNT, "position": NUMBER, "predictions": pa.list_(PREDICTION)},
 }
-SCHEMAS = {table: pa.schema(columns) for table, columns in _COLUMNS.items()}
+# A list that cannot be null is written in half the time.
+SCHEMAS = {
+    table: pa.schema(pa.field(name, kind, kind != INTENSITIES) for name, kind in columns.items())
+    for table, columns in _COLUMNS.items()
+}
 
 
 def with_line(table: str) -> pa.Schema:

@@ -8,6 +8,7 @@ from itertools import islice
 
 from spectraline_data.archive.layout import DAY_NS, day_of
 from spectraline_data.archive.rows import Entry, Load
+from spectraline_data.archive.store import FULL_BYTES
 from spectraline_nodes.spool import frames
 from spectraline_nodes.spool.frames import Kind
 from spectraline_schemas.messages.base import Message
@@ -17,7 +18,6 @@ from spectraline_schemas.messages.items import Sorted
 from spectraline_schemas.messages.records import Event, Lot, Shipment
 
 FLUSH_AFTER_S = 2
-FLUSH_AT_BYTES = 32 << 20
 ENTRY_BYTES = 256
 """What a record takes in memory beyond its payload, roughly."""
 MESSAGES: dict[int, type[Message]] = {
@@ -67,7 +67,7 @@ class Intake:
                 kind = MESSAGES.get(record.kind)
                 self.add(Entry(number, kind, record.time_ns, record.payload, lane))
         self.received = shipment.end
-        if self.load and self.load.size >= FLUSH_AT_BYTES:
+        if self.load and self.load.size >= FULL_BYTES:
             self.flush()
 
     def add(self, entry: Entry) -> None:

@@ -6,9 +6,10 @@ import time
 from collections import defaultdict
 
 from spectraline_data.archive.rows import Entry, Load
-from spectraline_data.archive.store import Store
+from spectraline_data.archive.store import FULL_BYTES, Store
+from spectraline_data.arrow import do_without_pandas
 from spectraline_nodes import host
-from spectraline_nodes.archiver.intake import FLUSH_AT_BYTES, Intake
+from spectraline_nodes.archiver.intake import Intake
 from spectraline_nodes.archiver.keeper import Keeper
 from spectraline_nodes.archiver.writer import Writer
 from spectraline_nodes.bus import Bus, Delivery
@@ -17,9 +18,9 @@ from spectraline_schemas.messages.base import Message
 from spectraline_schemas.messages.records import Event, Extra, Receipt, Shipment
 from spectraline_schemas.messages.status import NodeStatus
 
-MAX_WAITING_BYTES = 2 * FLUSH_AT_BYTES
+MAX_WAITING_BYTES = 2 * FULL_BYTES
 """With the writer. Beyond it, senders are told to wait."""
-MAX_GATHERED_BYTES = 2 * FLUSH_AT_BYTES
+MAX_GATHERED_BYTES = 2 * FULL_BYTES
 """In all intakes together."""
 IMPATIENT_S = 0.25
 """A sender that asks twice within this time is stopping, and waits for `stored`."""
@@ -76,7 +77,7 @@ class Archiver:
 
     def _keep(self, message: Message, lane: str | None = None, name: str | None = None) -> None:
         intake = self._overheard
-        if self._closing or (intake.load and intake.load.size >= FLUSH_AT_BYTES):
+        if self._closing or (intake.load and intake.load.size >= FULL_BYTES):
             self._overheard_dropped += 1
             return
         payload = message.encode()
@@ -126,5 +127,6 @@ def start(bus: Bus) -> None:
         "Stop it, or give this line another name or archive."
     )
     bus.on_stop.append(host.claim(line.archive / ".locks", line.line, refusal))
+    do_without_pandas()
     os.nice(NICENESS)  # Records can wait in their spools, and items on the belt cannot.
     Archiver(bus, Store(line.archive, line.line))
