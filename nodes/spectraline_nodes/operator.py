@@ -17,7 +17,10 @@ REPLY_S = 90
 @contextmanager
 def connect(line: Line) -> Iterator[Bus]:
     with closing(Bus(line)) as bus:
-        if not bus.run_until(lambda: bus.connected, CONNECT_S):
+        bus.run_until(lambda: bus.connected or bus.refused, CONNECT_S)
+        if bus.refused:
+            raise InputError(bus.problem)
+        if not bus.connected:
             problem = bus.problem or "The broker does not answer."
             raise InputError(f"{problem} Is line {line.line!r} running?")
         yield bus

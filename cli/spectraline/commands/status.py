@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from spectraline.commands._line import LineFile
+from spectraline.commands._line import LaneName, LineFile
 from spectraline.commands._model import AsJson
 from spectraline_schemas.errors import InputError
 
@@ -14,6 +14,7 @@ def command(
     node: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only this node, as a health check.")
     ] = None,
+    lane: LaneName = None,
     as_json: AsJson = False,
 ) -> None:
     """Show how each node is doing. Exits with 1 when the line is unwell."""
@@ -29,9 +30,14 @@ def command(
 
     line = read_line(line_file)
     statuses: list[NodeStatus] = []
+    lanes = {"all", *line.lane_names(lane)}
+
+    def is_asked_for(status: NodeStatus) -> bool:
+        in_lane = lane is None or status.instance.partition(".")[0] in lanes
+        return in_lane and node in (None, status.node)
 
     def all_heard() -> bool:
-        statuses[:] = [status for status in roll.statuses() if node in (None, status.node)]
+        statuses[:] = filter(is_asked_for, roll.statuses())
         return bool(statuses) and all(status.state == "running" for status in statuses)
 
     try:
@@ -53,9 +59,9 @@ def command(
             counts = status.backlog, status.malformed
             cells = ("-" if figure is None else f"{figure:,}" for figure in (*figures, *counts))
             table.add_row(title(status), status.state, *cells)
-            for name, lane in status.lanes.items():
+            for name, state in status.lanes.items():
                 notes.append(
-                    f"Lane {name}: model {lane.model or 'none'}, lot {lane.lot or 'none'}."
+                    f"Lane {name}: model {state.model or 'none'}, lot {state.lot or 'none'}."
                 )
             if status.last_error:
                 notes.append(f"Last error of {title(status)}: {status.last_error}")

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from spectraline_nodes.bus.backlog import Backlog, Delivery, Handler
 from spectraline_nodes.bus.connection import Connection
+from spectraline_nodes.bus.credentials import Credentials
 from spectraline_nodes.bus.health import Health
 from spectraline_nodes.bus.loop import Loop, Task
 from spectraline_schemas import topics
@@ -48,6 +49,7 @@ class Bus:
 
     def __init__(self, line: Line, node: str | None = None, instance: str = "all") -> None:
         self.line, self.node, self.instance = line, node, instance
+        self._credentials = Credentials(line, node, instance)
         self.health = Health(node or "operator", instance)
         self.on_connect: list[Task] = []
         self.on_stop: list[Task] = []
@@ -60,12 +62,13 @@ class Bus:
         self._local: set[Topic[Any]] = set()
         self._routes = lru_cache(4096)(self._find_routes)
         self._path = lru_cache(4096)(lambda topic, **levels: topic.path(line.line, **levels))
-        client_id, will = f"{line.line}.{node}.{instance}" if node else self._id, None
+        client_id, will = self._id, None
         if node:
+            client_id = self._credentials.own(f"{line.line}.{node}.{instance}")
             lost = self.health.status.model_copy(update={"state": "lost"})
             will = (self._path(topics.STATUS, node=node, instance=instance), lost.encode())
         self._connection = Connection(
-            line, client_id, will, self._loop, self._connected, self._received
+            line, self._credentials, client_id, will, self._loop, self._connected, self._received
         )
         self.health.on_alarm.append(lambda *_: self.report())
         self.every(1, self._heartbeat)
@@ -78,6 +81,11 @@ class Bus:
     def problem(self) -> str | None:
         """Why there is no connection."""
         return self._connection.problem
+
+    @property
+    def refused(self) -> bool:
+        """Whether that is a wrong password or certificate."""
+        return self._connection.refused
 
     def subscribe[M: Message](
         self,
@@ -92,6 +100,7 @@ class Bus:
 
         `cleared` hears of a retained message's removal. Members of a `group` share the messages.
         """
+        group = group and self._credentials.own(group)
         subscription = _Subscription(topic, self._path(topic, **levels), handler, cleared, group)
         self._subscriptions.append(subscription)
         self._routes.cache_clear()
@@ -182,7 +191,9 @@ class Bus:
 
     def _heartbeat(self) -> None:
         if self.node:
-            self.health.alarm("broker", self.problem)
+            # Two alarms, so that a refusal is logged even if the broker was down at first.
+            self.health.alarm("broker", None if self.refused else self.problem)
+            self.health.alarm("credentials", self.problem if self.refused else None)
             self.health.measure()
             self.report()
 

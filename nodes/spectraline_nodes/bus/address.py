@@ -4,6 +4,8 @@ from pathlib import Path
 
 from spectraline_schemas.line import Line
 
+PORTS = {"mqtt": 1883, "mqtts": 8883}
+
 
 def address_file(line: Line) -> Path:
     """Where `run` writes the address of a private broker."""

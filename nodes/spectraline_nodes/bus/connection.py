@@ -13,12 +13,14 @@ from urllib.parse import urlsplit
 from paho.mqtt.client import Client, MQTTMessageInfo
 from paho.mqtt.enums import CallbackAPIVersion
 
-from spectraline_nodes.bus.address import broker_url
+from spectraline_nodes.bus.address import PORTS, broker_url
+from spectraline_nodes.bus.credentials import Credentials
 from spectraline_nodes.bus.loop import Loop
 from spectraline_schemas.line import Line
 
 KEEP_ALIVE_S = 2
 RETRY_S = 0.2
+RETRY_REFUSED_S = 2
 CONNECT_TIMEOUT_S = 0.7
 READING_S = 0.005
 MAX_UNACKNOWLEDGED_BYTES = 64 << 20
@@ -33,6 +35,7 @@ class Connection:
     def __init__(
         self,
         line: Line,
+        credentials: Credentials,
         client_id: str,
         will: tuple[str, bytes] | None,
         loop: Loop,
@@ -42,6 +45,9 @@ class Connection:
         self.connected = False
         self.problem: str | None = None
         """Why there is no connection."""
+        self.refused = False
+        """The problem is a password or a certificate, which waiting will not cure."""
+        self._credentials = credentials
         self._line, self._client_id, self._will, self._loop = line, client_id, will, loop
         self._on_connect, self._on_message = on_connect, on_message
         self._client: Client | None = None
@@ -103,12 +109,15 @@ class Connection:
         client.on_socket_open = _disable_nagle
         if self._will:
             client.will_set(*self._will, qos=1, retain=True)
+        client.username_pw_set(self._credentials.username, self._credentials.password)
+        if self._credentials.tls:
+            client.tls_set_context(self._credentials.tls)
         try:
             url = urlsplit(broker_url(self._line))
-            if url.scheme == "mqtts":
-                client.tls_set_context(ssl.create_default_context())
-            port = url.port or (8883 if url.scheme == "mqtts" else 1883)
-            client.connect(url.hostname or "", port, KEEP_ALIVE_S)
+            client.connect(url.hostname or "", url.port or PORTS[url.scheme], KEEP_ALIVE_S)
+        except ssl.SSLCertVerificationError as error:
+            problem = self._credentials.distrusted(error)
+            self._loop.call(lambda: self._retry(problem, refused=True))
         except OSError as error:
             problem = f"Cannot reach the broker {self._line.broker or 'of this line'}: {error}."
             self._loop.call(lambda: self._retry(problem))
@@ -124,21 +133,23 @@ class Connection:
             self._retry("The broker closed the connection.")
 
     def _greeted(self, _: Client, __: Any, ___: Any, reason: Any, ____: Any) -> None:
-        if reason.is_failure:
+        if reason in ("Not authorized", "Bad user name or password"):
+            self._retry(self._credentials.refused(), refused=True)
+        elif reason.is_failure:
             self._retry(f"The broker refused the connection: {reason}.")
         else:
-            self.connected, self.problem = True, None
+            self.connected, self.problem, self.refused = True, None, False
             self._on_connect()
 
     def _dropped(self, client: Client, *_: Any) -> None:
         if client is self._client:
             self._retry("The connection to the broker was lost.")
 
-    def _retry(self, problem: str) -> None:
-        self._client, self.connected, self.problem = None, False, problem
+    def _retry(self, problem: str, refused: bool = False) -> None:
+        self._client, self.connected, self.problem, self.refused = None, False, problem, refused
         self._unacknowledged.clear()
         self._unacknowledged_bytes = 0
-        self._loop.later(RETRY_S, self._dial)
+        self._loop.later(RETRY_REFUSED_S if refused else RETRY_S, self._dial)
 
     def _keep_alive(self) -> None:
         if self._client:

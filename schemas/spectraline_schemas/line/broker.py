@@ -1,10 +1,12 @@
 """The line file's keys for the broker."""
 
+from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
+from spectraline_schemas.line.paths import LocalPath
 from spectraline_schemas.settings import Settings
 
 
@@ -20,3 +22,5 @@ def check_broker_url(url: str) -> str:
 class BrokerOptions(Settings):
     broker: Annotated[str, AfterValidator(check_broker_url)] | None = None
     """Left out, `run` starts a private broker on loopback."""
+    secrets: LocalPath = Field(default=Path("secrets"), validate_default=True)
+    """For an mqtts broker: the certificate and the passwords that `secure` writes."""

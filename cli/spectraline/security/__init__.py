@@ -1,0 +1,1 @@
+"""What `secure` writes: certificates, accounts, and the configuration of Mosquitto."""
