@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from spectraline.supervisor.child import Child, tethered
+from spectraline.supervisor.child import Child
+from spectraline.supervisor.plugins import start_plugins
 from spectraline.supervisor.private_broker import start_private_broker
 from spectraline_nodes.bus.address import address_file
 from spectraline_nodes.catalogue import processes
@@ -44,11 +45,7 @@ class Supervisor:
             command += [str(line_file), *process.options]
             self.nodes.append(Child(process.title, command))
             self.tiers[STOP_ORDER.get(process.node, 2)].append(self.nodes[-1])
-        for plugin in line.plugins:
-            command = [sys.executable if word == "python" else word for word in plugin.command]
-            environment = {"SPECTRALINE_LINE": str(line_file.absolute())}
-            title = f"plug-in {plugin.name}"
-            self.tiers[2].append(Child(title, tethered(command), line_file.parent, environment))
+        self.tiers[2] += start_plugins(line, line_file)
 
     def stop(self, pause: Callable[[float], object] = time.sleep) -> None:
         for tier in self.tiers:

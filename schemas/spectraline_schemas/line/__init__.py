@@ -33,11 +33,12 @@ class Lane(Settings):
 
 
 class Plugin(Settings):
-    """A further process for `run` to supervise."""
+    """A node of the user's own. `secure` gives it an account."""
 
     name: Name
-    command: Annotated[list[str], Field(min_length=1)]
-    """The program and its arguments, run without a shell in the line file's folder."""
+    command: Annotated[list[str], Field(min_length=1)] | None = None
+    """For `run` to supervise: the program and its arguments, run without a shell in the line
+    file's folder. Left out for a plug-in that is started elsewhere."""
 
 
 class Line(BrokerOptions, ArchiveOptions, ConsoleOptions):
