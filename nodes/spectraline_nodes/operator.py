@@ -1,14 +1,14 @@
 """Asking things of a running line."""
 
 import getpass
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 
 from spectraline_nodes.bus import Bus, Delivery
 from spectraline_schemas import topics
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.line import Line
-from spectraline_schemas.messages.commands import AnyAction, Reply, Request
+from spectraline_schemas.messages.commands import AnyAction, Deploy, Reply, Request, Rollback
 
 CONNECT_S = 3
 REPLY_S = 90
@@ -24,6 +24,14 @@ def connect(line: Line) -> Iterator[Bus]:
             problem = bus.problem or "The broker does not answer."
             raise InputError(f"{problem} Is line {line.line!r} running?")
         yield bus
+
+
+def lot_attributes(entries: Iterable[str]) -> dict[str, str]:
+    """From texts such as `supplier=Hof`."""
+    pairs = [entry.partition("=") for entry in entries if entry.strip()]
+    if not all(key.strip() and equals for key, equals, _ in pairs):
+        raise InputError("Write each attribute as KEY=VALUE, such as supplier=Hof.")
+    return {key.strip(): value.strip() for key, _, value in pairs}
 
 
 class Requests:
@@ -57,6 +65,14 @@ class Requests:
         if not replies[0].ok:
             raise InputError(replies[0].text)
         return replies[0]
+
+    def ask_lanes(self, lanes: list[str], action: AnyAction) -> Iterator[tuple[str, Reply]]:
+        """Each lane in turn. A model that one lane refuses leaves every lane as it is."""
+        if len(lanes) > 1 and isinstance(action, Deploy | Rollback):
+            for lane in lanes:
+                self.ask(lane, action.model_copy(update={"check_only": True}))
+        for lane in lanes:
+            yield lane, self.ask(lane, action)
 
     def _replied(self, delivery: Delivery[Reply]) -> None:
         if delivery.message.done:

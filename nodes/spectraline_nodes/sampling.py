@@ -16,7 +16,9 @@ REPORT_S = 5
 """For the sorter's word on an item, beyond its travel."""
 
 
-def draw(bus: Bus, lane: str, count: int, messages: TextIO) -> Iterator[SortedItem]:
+def draw(
+    bus: Bus, lane: str, count: int, messages: TextIO, by: str | None = None
+) -> Iterator[SortedItem]:
     """The items sent to the sample outlet, in the order of the belt rather than of decision."""
     drawn: deque[tuple[str, int]] = deque()
     outcomes: dict[tuple[str, int], SortedItem | None] = {}
@@ -40,16 +42,19 @@ def draw(bus: Bus, lane: str, count: int, messages: TextIO) -> Iterator[SortedIt
         elif delivery.message.instance == lane:
             streams.add("")
 
+    def is_over() -> bool:
+        return "" in streams or len(streams) > 1 or not bus.connected or bus.stopping
+
     bus.subscribe(topics.TRIGGER, triggered, lane=lane)
     bus.subscribe(topics.SORTED, sorted_, lane=lane)
     bus.subscribe(topics.STATUS, reported, node="instrument")
-    requests, sorter = Requests(bus), bus.line.lane(lane).sorter
+    requests, sorter = Requests(bus, by), bus.line.lane(lane).sorter
     travel_s = (sorter.travel_ms + max(sorter.further_ms.values(), default=0)) / 1000
     print(requests.ask(lane, DrawSamples(count=count)).text, file=messages)
     streams.clear()
     try:
         for listed in range(count):
-            bus.run_until(lambda: drawn or "" in streams or len(streams) > 1 or not bus.connected)
+            bus.run_until(lambda: drawn or is_over())
             if not (drawn and bus.run_until(lambda: outcomes[drawn[0]], travel_s + REPORT_S)):
                 raise InputError(
                     f"The line fell silent after {listed} of {count} items. See `spectraline "

@@ -9,6 +9,7 @@ from spectraline_schemas.messages.batches import Batch, Raw
 from spectraline_schemas.messages.clock import Ping, Pong
 from spectraline_schemas.messages.commands import Reply, Request
 from spectraline_schemas.messages.context import Axis, ModelFile, Reference
+from spectraline_schemas.messages.drift import AcceptDrift, Drift
 from spectraline_schemas.messages.frames import Frames
 from spectraline_schemas.messages.inputs import Inbox, Measure
 from spectraline_schemas.messages.items import Graded, Sorted, Trigger
@@ -65,6 +66,8 @@ REPLY = Topic("{lane}/reply", Reply, ("instrument",))
 SHIPMENT = Topic("{lane}/shipment/{node}", Shipment, ("instrument", "sorter"))
 RECEIPT = Topic("{lane}/receipt/{node}", Receipt, ("archiver",))
 
+DRIFT = Topic("{lane}/drift", Drift, ("monitor",), retained=True)
+ACCEPT_DRIFT = Topic("{lane}/accept_drift", AcceptDrift, ("operator", "console"))
 EVENT = Topic("event", Event, ("monitor",))
 STATUS = Topic("status/{node}/{instance}", NodeStatus, ("every node",), retained=True)
 

@@ -34,8 +34,5 @@ def command(
     action = Rollback() if rollback else Deploy(model=model, grades=grades)
     lanes = line.lane_names(lane)
     with connect(line) as bus:
-        requests = Requests(bus)
-        for name in lanes if len(lanes) > 1 else ():  # One refusal must leave every lane as it is.
-            requests.ask(name, action.model_copy(update={"check_only": True}))
-        for name in lanes:
-            typer.echo(requests.ask(name, action).text)
+        for _, reply in Requests(bus).ask_lanes(lanes, action):
+            typer.echo(reply.text)

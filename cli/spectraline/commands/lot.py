@@ -3,7 +3,6 @@ from typing import Annotated
 import typer
 
 from spectraline.commands._line import LaneName, LineFile
-from spectraline_schemas.errors import InputError
 
 command = typer.Typer(help="Start or end a lot on a running line.", no_args_is_help=True)
 
@@ -19,10 +18,9 @@ def start(
     lane: LaneName = None,
 ) -> None:
     """Stamp the following items with this lot."""
-    pairs = [attribute.partition("=") for attribute in attributes or ()]
-    if not all(key and equals for key, equals, _ in pairs):
-        raise InputError("Write each attribute as --set KEY=VALUE.")
-    _change(line_file, lane, lot, {key.strip(): value.strip() for key, _, value in pairs})
+    from spectraline_nodes.operator import lot_attributes
+
+    _change(line_file, lane, lot, lot_attributes(attributes or ()))
 
 
 @command.command()
@@ -40,6 +38,5 @@ def _change(
 
     line, action = read_line(line_file), StartLot(lot=lot, attributes=attributes)
     with connect(line) as bus:
-        requests = Requests(bus)
-        for name in line.lane_names(lane):
-            typer.echo(f"Lane {name}: {requests.ask(name, action).text}")
+        for name, reply in Requests(bus).ask_lanes(line.lane_names(lane), action):
+            typer.echo(f"Lane {name}: {reply.text}")

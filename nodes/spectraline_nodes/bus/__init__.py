@@ -107,9 +107,12 @@ class Bus:
         if topic not in self._local:
             self._connection.subscribe([subscription.filter])
 
-    def deafen(self, topic: Topic[Any]) -> None:
-        """Ignore a topic from now on."""
-        self._subscriptions = [s for s in self._subscriptions if s.topic is not topic]
+    def deafen(self, topic: Topic[Any], **levels: str) -> None:
+        """End the subscriptions to a topic, or only those with these levels."""
+        path = self._path(topic, **levels)
+        ended = [s for s in self._subscriptions if topic_matches_sub(path, s.pattern)]
+        self._subscriptions = [s for s in self._subscriptions if s not in ended]
+        self._connection.unsubscribe([subscription.filter for subscription in ended])
         self._routes.cache_clear()
 
     def keep_local(self, topic: Topic[Any]) -> None:

@@ -60,6 +60,10 @@ class Connection:
         if self._client and self.connected and filters:
             self._client.subscribe([(topic, 1) for topic in filters])
 
+    def unsubscribe(self, filters: list[str]) -> None:
+        if self._client and self.connected and filters:
+            self._client.unsubscribe(filters)
+
     def publish(self, topic: str, payload: bytes, retain: bool) -> bool:
         """False if there is no connection, or the broker is too far behind."""
         if not (self._client and self.connected) or self.unsent_bytes() > MAX_UNACKNOWLEDGED_BYTES:
