@@ -1,17 +1,18 @@
 """A joblib backend that sends its tasks to a Dask cluster.
 
 joblib's own also sends every nested loop back through the scheduler, and waits for ever for a
-task whose worker has died. Here a task runs whole on one worker thread, as it would locally.
+task whose worker has died. Here a task runs whole on one worker, as it would locally.
 """
 
 import platform
+import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from importlib.metadata import distributions
 from typing import Any
 
 from joblib import ParallelBackendBase, parallel_config
-from joblib.parallel import SequentialBackend
 
 from spectraline_nodes.hardware.extras import needs_extra
 from spectraline_schemas.errors import InputError
@@ -34,6 +35,8 @@ def connected(address: str) -> Iterator[None]:
             f"Cannot reach a Dask scheduler at {address}: {error}. Give the address that "
             "`dask scheduler` prints, such as tcp://10.0.0.5:8786."
         ) from None
+    # Tasks carry their spectra, since the workers need not see our files.
+    warnings.filterwarnings("ignore", "Sending large graph")
     with client:
         _check_workers(client, address)
         with parallel_config(backend=_Backend(client)):
@@ -45,15 +48,12 @@ class _Backend(ParallelBackendBase):
     default_n_jobs = -1
 
     def __init__(self, client: Client) -> None:
-        super().__init__()
+        super().__init__(nesting_level=0)
         self._client, self._threads = client, sum(client.nthreads().values())
 
     def effective_n_jobs(self, n_jobs: int | None) -> int:
         # joblib runs a loop itself if it has only one worker.
         return 1 if n_jobs == 1 else max(2, self._threads)
-
-    def get_nested_backend(self) -> tuple[ParallelBackendBase, None]:
-        return SequentialBackend(nesting_level=1), None
 
     def submit(self, func: Callable[[], Any], callback: Callable[[Future], object]) -> Future:
         future = self._client.submit(func, pure=False)
@@ -67,6 +67,8 @@ class _Backend(ParallelBackendBase):
             raise InputError(
                 "A task killed every Dask worker that took it. Give the workers more memory."
             ) from None
+        except CancelledError:
+            raise InputError("The Dask scheduler went away. Start it, and try again.") from None
 
 
 def _check_workers(client: Client, address: str) -> None:

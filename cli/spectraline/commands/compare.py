@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from spectraline.commands._cluster import Dask, computing_on
 from spectraline.commands._data import Data, read_data, takes_data
-from spectraline.commands._model import AsJson, check_output
+from spectraline.commands._model import AsJson, Group, warn
 from spectraline_schemas.errors import InputError
+from spectraline_schemas.files import check_outputs, replacing
 
 if TYPE_CHECKING:
     from spectraline_models.compare.comparison import Comparison, Table
@@ -42,10 +44,7 @@ def command(
         str | None,
         typer.Option(metavar="RULES", help='Such as "AA>=72,A>=60,B", or haugh, or tvbn.'),
     ] = None,
-    group: Annotated[
-        str | None,
-        typer.Option(metavar="COL", help="Rows that share this column's value are one sample."),
-    ] = None,
+    group: Group = None,
     split: Annotated[
         str | None,
         typer.Option(
@@ -68,6 +67,7 @@ def command(
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")
     ] = None,
+    dask: Dask = None,
     as_json: AsJson = False,
 ) -> None:
     """Make every table of a study for your data, with plain PLS beside it."""
@@ -79,18 +79,18 @@ def command(
     names = [
         part for text in recipe for part in ([text] if Path(text).exists() else text.split(","))
     ]
-    inputs = [*data.paths, data.lab, *map(Path, names)]
+    inputs = [*data.files(), *map(Path, names)]
     if report:
-        check_output(report, inputs)
+        check_outputs([report], inputs)
         if output and report.resolve() == output.resolve():
             raise InputError(f"{report} cannot hold both the tables and the report; rename one.")
     if output and not output.is_dir():
-        check_output(output, inputs)
+        check_outputs([output], inputs)
         if output.suffix.lower() != ".csv" and (output.suffix or output.exists()):
             raise InputError(f"Cannot write tables to {output}; name a .csv file or a folder.")
     spectra = read_data(data)
     columns = *Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=Console(stderr=True)) as bar:
+    with computing_on(dask), Progress(*columns, console=Console(stderr=True)) as bar:
         task = bar.add_task("Fitting", visible=False)
         comparison = compare(
             spectra,
@@ -106,8 +106,7 @@ def command(
             classify=classify,
             seed=seed,
         )
-    for warning in comparison.warnings:
-        typer.echo(f"Warning: {warning}", err=True)
+    warn(comparison.warnings)
     typer.echo(_as_json(comparison) if as_json else _as_text(comparison))
     if output:
         _write_tables(comparison, output, inputs)
@@ -150,9 +149,8 @@ def _records(table: Table) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def _write_tables(comparison: Comparison, output: Path, inputs: list[Path | None]) -> None:
+def _write_tables(comparison: Comparison, output: Path, inputs: list[Path]) -> None:
     from spectraline_data.formats.csv_writer import write_csv
-    from spectraline_schemas.files import replacing
 
     files: dict[Path, list[dict[str, Any]]] = {}
     one_file = output.suffix.lower() == ".csv" and not output.is_dir()
@@ -163,8 +161,7 @@ def _write_tables(comparison: Comparison, output: Path, inputs: list[Path | None
         name = "-".join(re.findall(r"\w+", " ".join(place.values()).lower()))[:60]
         path = output if one_file else output / f"{name}.csv"
         files.setdefault(path, []).extend(place | record for record in _records(table))
-    for path in files:
-        check_output(path, inputs)
+    check_outputs(files, inputs)
     for path, rows in files.items():
         headings = dict.fromkeys(heading for row in rows for heading in row)
         # The byte order mark lets Excel read R² and ±.

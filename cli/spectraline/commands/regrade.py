@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from spectraline.commands._archive import ArchiveFolder, Where
+from spectraline.commands._cluster import Dask, computing_on
 from spectraline.commands._model import AsJson, ModelFile
 from spectraline_schemas.errors import InputError
 
@@ -26,6 +27,7 @@ def command(
         Path | None,
         typer.Option("--output", "-o", metavar="CSV", help="Write each item, before and after."),
     ] = None,
+    dask: Dask = None,
     as_json: AsJson = False,
 ) -> None:
     """Show what a model would have done to past items. The record stays as it is."""
@@ -44,7 +46,7 @@ def command(
 
     def counted() -> Iterator[Any]:
         problems = dict[str | None, int]()
-        with open_archive(archive) as opened:
+        with open_archive(archive) as opened, computing_on(dask):
             for batch, problem in regrade(opened, loaded, where):
                 problems[problem] = problems.get(problem, 0) + len(batch)
                 moves.add(batch)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from spectraline.commands._cluster import Dask, computing_on
 from spectraline.commands._data import Data, read_data, takes_data
 from spectraline.commands._model import (
     AsJson,
@@ -62,6 +63,7 @@ def command(
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")
     ] = None,
+    dask: Dask = None,
     as_json: AsJson = False,
 ) -> None:
     """Build a model from spectra and their lab values."""
@@ -91,13 +93,14 @@ def command(
         seed=seed,
     )
     chosen = load_recipe(recipe)
-    result = train(
-        read_data(data),
-        [*target, *map(str, words)],
-        chosen,
-        options,
-        lambda name: typer.echo(f"Training {name} with recipe {chosen.name}…", err=True),
-    )
+    with computing_on(dask):
+        result = train(
+            read_data(data),
+            [*target, *map(str, words)],
+            chosen,
+            options,
+            lambda name: typer.echo(f"Training {name} with recipe {chosen.name}…", err=True),
+        )
     result.model.save(output)
     report_model(result.model, output, as_json)
     if report:

@@ -78,9 +78,8 @@ class Credentials:
         """
         if self.password is None:
             return name
-        return (
-            f"{name}.{hmac.new(self.password.encode(), name.encode(), 'sha256').hexdigest()[:16]}"
-        )
+        mark = hmac.new(self.password.encode(), name.encode(), "sha256").hexdigest()
+        return f"{name}.{mark[:16]}"
 
     def refused(self) -> str:
         """What to say when the broker turns the account down."""
