@@ -129,7 +129,7 @@ class Bus:
 
     def encode(self, message: Message) -> bytes:
         if isinstance(message, Batch):
-            message.sender, message.sent_ns = self._id, time.monotonic_ns()
+            vars(message).update(sender=self._id, sent_ns=time.monotonic_ns())
         return message.encode()
 
     def publish_encoded(self, topic: Topic[Any], payload: bytes, **levels: str) -> bool:

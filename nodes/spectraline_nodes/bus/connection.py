@@ -1,19 +1,17 @@
-"""The MQTT connection: the only module that knows paho."""
+"""The MQTT connection."""
 
 import select
 import socket
 import ssl
+import sys
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
-from paho.mqtt.client import Client, MQTTMessageInfo
-from paho.mqtt.enums import CallbackAPIVersion
-
 from spectraline_nodes.bus.address import PORTS, broker_url
+from spectraline_nodes.bus.client import Client
 from spectraline_nodes.bus.credentials import Credentials
 from spectraline_nodes.bus.loop import Loop
 from spectraline_schemas.line import Line
@@ -23,7 +21,8 @@ RETRY_S = 0.2
 RETRY_REFUSED_S = 2
 CONNECT_TIMEOUT_S = 0.7
 READING_S = 0.005
-MAX_UNACKNOWLEDGED_BYTES = 64 << 20
+MAX_OWED, OWING_S = 8, 0.025
+"""Acknowledgements go out in groups, behind the work. Mosquitto lets 20 be owed by default."""
 
 
 class Connection:
@@ -40,7 +39,7 @@ class Connection:
         will: tuple[str, bytes] | None,
         loop: Loop,
         on_connect: Callable[[], None],
-        on_message: Callable[[str, Any, bool], None],
+        on_message: Callable[[str, bytes, bool], None],
     ) -> None:
         self.connected = False
         self.problem: str | None = None
@@ -51,8 +50,8 @@ class Connection:
         self._line, self._client_id, self._will, self._loop = line, client_id, will, loop
         self._on_connect, self._on_message = on_connect, on_message
         self._client: Client | None = None
-        self._unacknowledged: deque[tuple[MQTTMessageInfo, int]] = deque()
-        self._unacknowledged_bytes = 0
+        self._has_read = False
+        self._owing_until_s = 0.0
         loop.call(self._dial)
         loop.every(0.25, self._keep_alive)
 
@@ -66,33 +65,29 @@ class Connection:
 
     def publish(self, topic: str, payload: bytes, retain: bool) -> bool:
         """False if there is no connection, or the broker is too far behind."""
-        if not (self._client and self.connected) or self.unsent_bytes() > MAX_UNACKNOWLEDGED_BYTES:
-            return False
-        info = self._client.publish(topic, payload, qos=1, retain=retain)
-        if info.rc:
-            return False
-        self._unacknowledged.append((info, len(payload) + 1))
-        self._unacknowledged_bytes += len(payload) + 1
-        return True
+        return bool(self._client and self.connected and self._client.send(topic, payload, retain))
 
     def unsent_bytes(self) -> int:
-        while self._unacknowledged and self._unacknowledged[0][0].is_published():
-            self._unacknowledged_bytes -= self._unacknowledged.popleft()[1]
-        return self._unacknowledged_bytes
+        return self._client.unacknowledged_bytes if self._client else 0
 
     def exchange(self, longest_s: float) -> None:
         """Wait for work, then read and write what the socket allows."""
         client = self._client
+        if client and self._has_read:
+            self._acknowledge(client)
         sock: Any = client and client.socket()
         if not (client and sock):
             self._loop.wait((), (), longest_s)
             return
+        # TLS can hold decrypted bytes that `select` does not see.
+        buffered = sock.pending if self._credentials.tls else bool
         writers = [sock] if client.want_write() else []
-        readable = self._loop.wait([sock], writers, 0 if _buffered(sock) else longest_s)
+        readable = self._loop.wait([sock], writers, 0 if buffered() else longest_s)
         if writers:
             client.loop_write()
         until = time.monotonic() + READING_S
-        while (readable or _buffered(sock)) and client.socket() and time.monotonic() < until:
+        while client.socket() and (readable or buffered()) and time.monotonic() < until:
+            self._has_read = True
             client.loop_read()
             readable = client.socket() is not None and bool(select.select([sock], [], [], 0)[0])
 
@@ -101,15 +96,25 @@ class Connection:
             self._client, self.connected = None, False
             client.disconnect()
 
+    def _acknowledge(self, client: Client) -> None:
+        self._has_read = False
+        if len(client.owed) >= MAX_OWED:
+            client.acknowledge()
+        elif client.owed and (now_s := time.monotonic()) > self._owing_until_s:
+            self._owing_until_s = now_s + OWING_S
+            self._loop.later(OWING_S, client.acknowledge)
+        # A broker that uses Nagle's algorithm, as Mosquitto does by default, holds our next
+        # message until TCP has acknowledged the last. Left alone, that takes 40 ms.
+        if sys.platform == "linux" and (sock := client.socket()):
+            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)  # type: ignore[attr-defined]
+
     def _dial(self) -> None:
         # Connecting can block, and a sorter has deadlines to keep meanwhile.
         threading.Thread(target=self._connect, name="connect", daemon=True).start()
 
     def _connect(self) -> None:
-        client = Client(CallbackAPIVersion.VERSION2, self._client_id, reconnect_on_failure=False)
+        client = Client(self._client_id, self._on_message)
         client.connect_timeout = CONNECT_TIMEOUT_S
-        client.max_inflight_messages = 0
-        client.max_queued_messages = 10_000
         client.on_socket_open = _disable_nagle
         if self._will:
             client.will_set(*self._will, qos=1, retain=True)
@@ -132,7 +137,6 @@ class Connection:
         self._client = client
         client.on_connect = self._greeted
         client.on_disconnect = self._dropped
-        client.on_message = lambda _, __, m: self._on_message(m.topic, m.payload, m.retain)
         if client.socket() is None:
             self._retry("The broker closed the connection.")
 
@@ -151,8 +155,6 @@ class Connection:
 
     def _retry(self, problem: str, refused: bool = False) -> None:
         self._client, self.connected, self.problem, self.refused = None, False, problem, refused
-        self._unacknowledged.clear()
-        self._unacknowledged_bytes = 0
         self._loop.later(RETRY_REFUSED_S if refused else RETRY_S, self._dial)
 
     def _keep_alive(self) -> None:
@@ -162,8 +164,3 @@ class Connection:
 
 def _disable_nagle(_: Client, __: Any, sock: Any) -> None:
     sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-
-
-def _buffered(sock: Any) -> bool:
-    """TLS can hold decrypted bytes that `select` does not see."""
-    return isinstance(sock, ssl.SSLSocket) and sock.pending() > 0

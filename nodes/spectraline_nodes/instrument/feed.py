@@ -78,7 +78,7 @@ class Feed:
             for item in items:
                 item["status"] = "spool_full"
         self.streams.count += len(items)
-        trigger = Trigger.model_construct(stream=stream, model=model, lot=lot, items=items)
+        trigger = Trigger(stream=stream, model=model, lot=lot, items=items)
         self._bus.publish(topics.TRIGGER, trigger, lane=self.lane.name)
         self._bus.health.count(len(items), (time.monotonic_ns() - readings[0].clock_ns) / 1e6)
         return spooled

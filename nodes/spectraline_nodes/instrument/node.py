@@ -140,6 +140,7 @@ class InstrumentNode:
         """Stay until the sorters have heard of every item, or plainly will not."""
         self._acquisition.stop()
         streams = [feed.streams for feed in self._feeds.values()]
+        self._bus.run_until(lambda: all(s.settled for s in streams), 0.5)  # A sorter's two pings.
         self._bus.run_until(lambda: all(s.settled or not s.has_sorter for s in streams), 3)
 
 
