@@ -28,7 +28,7 @@ def read(*paths: Where, **options: Any) -> Spectra:
     """
     from spectraline_data import formats
 
-    return formats.read(*map(os.fspath, paths), **options)
+    return formats.read(*(os.fspath(path) for path in paths), **options)
 
 
 def train(

@@ -23,7 +23,8 @@ PRIOR_POWER = 2.0
 def blend_weights(residuals: Floats, shares: Floats, n_samples: int) -> Floats:
     """Weights that sum to 1, for one row of residuals and one prior share for each candidate."""
     products = residuals @ residuals.T
-    products += (1e-12 * products.diagonal().min() or 1e-100) * np.eye(len(products))
+    least = 1e-12 * float(products.diagonal().min()) or 1e-100
+    products += least * np.eye(len(products))
     prior = np.log(shares) - PRIOR_POWER * np.log(products.diagonal())
     trust = min(TRUST_PER_SAMPLE * n_samples, MAX_TRUST)
 
@@ -31,7 +32,7 @@ def blend_weights(residuals: Floats, shares: Floats, n_samples: int) -> Floats:
         logs = log_softmax(logits)
         w = np.exp(logs)
         pulls = products @ w
-        error = max(w @ pulls, 1e-12 * products.diagonal().min())
+        error = max(float(w @ pulls), least)
         slopes = 2 * trust * pulls / error + logs - prior
         return trust * np.log(error) + w @ (logs - prior), w * (slopes - w @ slopes)
 

@@ -74,7 +74,8 @@ class Auto(BaseEstimator):
         rows = search_rows(y, samples, SEARCH_ROWS[self.effort], self.random_state)
         samples = samples[rows] if np.ptp(samples[rows]) else rows
         tests = Tests(y[rows], samples, n_folds=10 if len(rows) < 200 else 5)
-        entries = try_candidates(X[rows], Y[rows], tests, self.effort, X.min() > 100 * DARKEST)
+        positive = bool(X.min() > 100 * DARKEST)
+        entries = try_candidates(X[rows], Y[rows], tests, self.effort, positive)
         # Replicates add something, but less than new samples do.
         n_samples = round((len(rows) * len(np.unique(samples))) ** 0.5)
         most = max(REFIT_BUDGET // (len(X) * max(X.shape[1], 1000)), FEWEST_MEMBERS)

@@ -109,7 +109,7 @@ def _solve(Z: Floats, Y: Floats, noise: float, shape: Shape | None) -> Solution:
         support = S if exact else S[np.random.default_rng(0).permutation(len(S))[:N_LANDMARKS]]
     if exact:
         K = Z @ Z.T + INTERCEPT + (shape.covariance(S, S) if shape else 0)
-        duals = np.linalg.solve(K + noise * np.eye(len(K)), Y)
+        duals: Floats = np.linalg.solve(K + noise * np.eye(len(K)), Y)
         solution = Solution(Z.T @ duals, INTERCEPT * duals.sum(axis=0))
     else:
         solution, duals = _solve_by_features(Z, Y, noise, shape, S, support)

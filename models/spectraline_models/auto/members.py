@@ -47,10 +47,12 @@ def export_members(
     n_outputs = len(centre)
     linear_columns: list[int] = []
     score_columns: dict[View, int] = {}
-    projections, width = [], 0
+    projections: list[str] = []
+    width = 0
     made: dict[tuple[object, ...], str] = {}
     for base in dict.fromkeys(member.pretreat.base for member in members):
-        name, path = source, ()
+        name = source
+        path: tuple[object, ...] = ()
         for operation in base.operations():
             path = (*path, operation.name, *(a.tobytes() for a in operation.arrays.values()))
             shared = made.setdefault(path, f"{output}_view{len(made)}")

@@ -60,10 +60,16 @@ SHAPES = {
     Shape(20, 1.0, 0.06): 2,
 }
 
-LEAST_GAIN = 0.01
-"""What a more flexible model must take off the RMSECV, under both tests."""
+# Each family's name, and the share that it must take off the error: gain + luck / √samples.
+# Ridge regression is no more flexible than PLS, and steadies it. A model on few bands averages
+# less, so drift hurts it most, and a small gain is not worth that.
+CHALLENGERS: dict[Family, tuple[str, float, float]] = {
+    "ridge": ("ridge regression", -0.03, 0.0),
+    "gaussian": ("Gaussian processes", 0.01, 0.0),
+    "selection": ("band selection", 0.0, 1.2),
+}
 LEAST_WEIGHT = 0.005
-LEAST_BASE_WEIGHT = 0.04
+LEAST_BASE_WEIGHT = 0.1
 """A pretreatment that cannot be folded costs time on the line, so it must count this much."""
 MAX_GAUSSIANS = 6
 
@@ -106,30 +112,36 @@ def try_candidates(
 
 
 def choose(entries: list[Entry], n_samples: int, most: int) -> tuple[Floats, str]:
-    """Each entry's weight, with at most `most` above zero, and the reason in a sentence."""
+    """Each entry's weight, with at most `most` above zero, and the reason in a sentence.
+
+    The start is PLS, averaged over its better pretreatments. Each other family then joins only
+    if the blend gains enough by it under both tests.
+    """
     residuals = np.array([entry.candidate.residuals.reshape(2, -1) for entry in entries])
     families = np.array([entry.family for entry in entries])
-    errors = np.linalg.norm(residuals, axis=2)
-    plain = np.flatnonzero(families == "pls")
-    anchor = plain[errors[plain].prod(axis=1).argmin()]
+    allowed = families == "pls"
     # In units of the best PLS's error, so that each test has an equal say.
-    residuals /= errors[anchor, :, None].clip(min=1e-12)
+    residuals /= np.linalg.norm(residuals[allowed], axis=2).min(axis=0)[:, None].clip(min=1e-12)
 
-    weights, ratios = np.eye(len(entries))[anchor], np.ones(2)
-    verdict = "No blend beat PLS both on dealt folds and on blocks of consecutive rows."
-    for allowed, kind in (
-        (families != "gaussian", "linear"),
-        (families != "", "linear and curved"),
-    ):
-        blend = _pruned_blend(entries, residuals, allowed, n_samples, most)
-        reached = np.linalg.norm(np.tensordot(blend, residuals, 1), axis=1)
-        if np.all(reached < (1 - LEAST_GAIN) * ratios) and errors[anchor].min() > 1e-12:
-            weights, ratios = blend, reached
-            verdict = (
-                f"A blend of {kind} models had {1 - ratios[0]:.0%} less error than the best PLS "
-                f"on dealt folds, and {1 - ratios[1]:.0%} less on blocks of consecutive rows."
-            )
-    return weights, verdict
+    def blended(allowed: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+        weights = _pruned_blend(entries, residuals, allowed, n_samples, most)
+        return weights, np.linalg.norm(np.tensordot(weights, residuals, 1), axis=1)
+
+    weights, errors = blended(allowed)
+    start, joined = errors, []
+    for family, (name, gain, luck) in CHALLENGERS.items():
+        trial, reached = blended(allowed | (families == family))
+        better = np.all(reached < errors * (1 - gain - luck / np.sqrt(n_samples)))
+        if better and trial[families == family].any():
+            weights, errors, allowed = trial, reached, allowed | (families == family)
+            joined.append(name)
+    if not joined:
+        return weights, "Nothing beat PLS both on dealt folds and on blocks of consecutive rows."
+    dealt, blocks = errors / start
+    return weights, (
+        f"With {' and '.join(joined)}, the error was {dealt:.2f} times that of PLS alone on dealt "
+        f"folds, and {blocks:.2f} times on blocks of consecutive rows."
+    )
 
 
 def _pruned_blend(

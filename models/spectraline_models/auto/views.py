@@ -45,7 +45,9 @@ class View(NamedTuple):
         }
         for word in words:
             if word == "snv":
-                view = view._replace(**{"snv_last" if view.window else "snv_first": True})
+                view = (
+                    view._replace(snv_last=True) if view.window else view._replace(snv_first=True)
+                )
             elif word.startswith("d"):
                 window = min(windows[word[3:]], n_bands - 1) | 1
                 view = view._replace(derivative=int(word[1]), window=window)
@@ -84,7 +86,7 @@ class View(NamedTuple):
         functions = [operation.build() for operation in self.operations()]
         result = np.empty((len(X), len(range(*self.trim)) if self.trim else X.shape[1]))
         for start in range(0, len(X), BLOCK_ROWS):
-            block = X[start : start + BLOCK_ROWS].astype(np.float64)
+            block: Floats = X[start : start + BLOCK_ROWS].astype(np.float64)
             for function in functions:
                 block = function(block)
             result[start : start + BLOCK_ROWS] = block

@@ -151,7 +151,8 @@ class Model:
         """A child of this model, with other arguments to `from_steps`."""
         own = dict(self.manifest)
         own |= {name: getattr(self, name) for name in ("axis", "bands", "variation", "steps")}
-        return self.from_steps(**own | changes | {"parent": self.digest, "change": change})
+        own.update(changes, parent=self.digest, change=change)
+        return self.from_steps(**own)
 
     def with_grades(self, rules: str) -> Self:
         """The same predictions under other grade rules."""

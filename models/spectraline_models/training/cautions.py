@@ -68,4 +68,5 @@ def _suspects(scored: Scored, target: Target) -> Indices:
         sigma = max(np.quantile(errors, 0.8) / 1.28, 0.01 * scored.measured.std(), 1e-300)
         doubt = errors / (SUSPECT_SIGMAS * sigma)
     worst = np.argsort(-doubt, kind="stable")
-    return scored.rows[worst[doubt[worst] > 1]]
+    suspects: Indices = scored.rows[worst[doubt[worst] > 1]]
+    return suspects

@@ -58,9 +58,9 @@ def fit_gate(X: Floats, groups: Indices | None = None) -> Operation:
     mean = X.mean(axis=0)
     loadings, variances = _components(X - mean, count)
     limits = [
-        MARGIN * max(t2_limit(len(X), count), np.quantile(t2, 0.99)),
-        max(MARGIN * max(q_limit(q.mean(), q.var()), np.quantile(q, 0.99)), floor),
-        max(MARGIN * np.quantile(plateau(X), 0.99), 0.04 * X.shape[1], 3),
+        MARGIN * max(t2_limit(len(X), count), _high(t2)),
+        max(MARGIN * max(q_limit(float(q.mean()), float(q.var())), _high(q)), floor),
+        max(MARGIN * _high(plateau(X)), 0.04 * X.shape[1], 3),
     ]
     arrays = {"mean": mean, "loadings": loadings, "variances": variances}
     return Operation("gate", arrays | {"limits": np.array(limits), "probes": _probes(X, mean)})
@@ -72,6 +72,10 @@ def variation(X: Floats) -> Floats:
     loadings, variances = _components(X - X.mean(axis=0), min(2 * MAX_COMPONENTS, len(X) - 1))
     scaled: Floats = (loadings * np.sqrt(variances)).T
     return scaled
+
+
+def _high(values: Floats) -> float:
+    return float(np.quantile(values, 0.99))
 
 
 def _probes(X: Floats, mean: Floats) -> Floats:
@@ -102,7 +106,7 @@ def _components(centred: Floats, count: int) -> tuple[Floats, Floats]:
 def _held_out(X: Floats, codes: Indices) -> tuple[Floats, Floats]:
     """Each row's T² and Q with 1, 2, … components that were found without its fold."""
     folds = (group_codes(codes, len(X)) if np.ptp(codes) else np.arange(len(X))) % N_FOLDS
-    fewest = len(X) - np.bincount(folds).max()
+    fewest = len(X) - int(np.bincount(folds).max())
     count = max(1, min(MAX_COMPONENTS, fewest // 4, X.shape[1] // 2))
     t2, q = np.empty((2, len(X), count))
     for fold in np.unique(folds):

@@ -232,8 +232,8 @@ def _split(
         share = 0.25 if options.test_size is None else options.test_size
         y = _split_targets(references, rows)
         splitter = make_split(method, share, options.seed)
-        calibration, test = next(splitter.split(spectra.values[rows], y, groups[rows]))
-        return rows[calibration], rows[test]
+        kept, held_out = next(splitter.split(spectra.values[rows], y, groups[rows]))
+        return rows[kept], rows[held_out]
     if method == "none":
         return rows, rows[:0]
     try:

@@ -147,8 +147,8 @@ def _standards(
         if not valid.all():
             names = name_rows(spectra, np.flatnonzero(~valid))
             warnings.append(f"{spectra.source}: left out for their empty bands: {names}.")
-        ids = [spectra.ids[row] for row in np.flatnonzero(valid)]
-        means = group_means(X[valid], codes(ids)) if ids else []
+        ids = spectra.take(valid).ids
+        means = group_means(X[valid], codes(ids)) if ids else X[:0]
         sides.append(dict(zip(dict.fromkeys(ids), means, strict=True)))
     shared = [name for name in sides[0] if name in sides[1]]
     if len(shared) < max(FEWEST_STANDARDS, count or 0) or (count or math.inf) < FEWEST_STANDARDS:

@@ -20,6 +20,7 @@ def build(kernel: Floats, first: Floats, last: Floats) -> Function:
 
     def convolve(X: Floats) -> Floats:
         end = X.shape[1] - half
+        filtered: Floats
         if kernel.ndim == 1 and len(X):
             # All rows in one call: a window that spans two rows lands on an end, replaced below.
             filtered = np.correlate(X.ravel(), kernel, "same").reshape(X.shape)

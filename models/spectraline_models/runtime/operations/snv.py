@@ -23,7 +23,7 @@ def snv(X: Floats) -> Floats:
         # The line's usual case, where Python's scalars cost a fraction of NumPy's.
         row = X[0]
         level = float(row.dot(_ones(n_bands))) / n_bands
-        deviations = np.subtract(row, level, dtype=np.float64)
+        deviations: Floats = np.subtract(row, level, dtype=np.float64)
         spread = sqrt(float(deviations.dot(deviations)) / freedom)
         deviations *= 0.0 if spread <= ROUNDING * abs(level) else 1 / spread
         return deviations[None]

@@ -70,7 +70,7 @@ def decompose(X: Floats, settings: Settings, keep: slice = slice(None)) -> Decom
     return Decomposition(modes, centres, converged)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]
+@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 def _sweep(
     f: Floats, n_modes: int, alpha: float, tau: float, tol: float, max_sweeps: int
 ) -> tuple[Floats, Floats, bool]:

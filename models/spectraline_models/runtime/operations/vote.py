@@ -20,7 +20,7 @@ def build(pairs: NDArray[np.intp]) -> Function:
 
     def vote(X: Floats) -> Floats:
         # Whole votes are added first, so that classes with as many tie exactly.
-        wins: Floats = np.heaviside(X, zero).dot(swing) + start
-        return wins / n_contests
+        shares: Floats = (np.heaviside(X, zero).dot(swing) + start) / n_contests
+        return shares
 
     return vote
