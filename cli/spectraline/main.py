@@ -1,19 +1,23 @@
 """The `spectraline` command."""
 
-import pkgutil
 import sys
 from importlib import import_module
-
-import typer
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from spectraline import commands
+from spectraline.serving import serve_node
 from spectraline_schemas.errors import InputError, explain
+
+if TYPE_CHECKING:
+    import typer
 
 PANELS = {
     "Try it": ("demo", "replay"),
     "Calibrate": ("train", "predict", "compare", "recipes", "validate", "adjust", "transfer"),
     "Files and cubes": ("inspect", "convert", "extract", "map"),
-    "Run a line": ("init", "run", "node", "status", "deploy", "lot", "sample", "reference"),
+    "Run a line": ("init", "run", "node", "status", "deploy", "lot", "drift"),
+    "Collect a calibration": ("reference", "sample", "ids"),
     "Install a line": ("devices", "outlets", "secure"),
     "Ask the archive": ("sql", "lab", "regrade", "report"),
 }
@@ -21,14 +25,15 @@ PANELS = {
 
 def build_app(arguments: list[str]) -> typer.Typer:
     """The application, with only the command that `arguments` name, or else with all."""
+    import typer
+
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
     @app.callback()
     def spectraline() -> None:
         """Grade food on a moving line from its spectrum."""
 
-    present = {module.name for module in pkgutil.iter_modules(commands.__path__)}
-    panels = {name: panel for panel, names in PANELS.items() for name in names if name in present}
+    panels = {name: panel for panel, names in PANELS.items() for name in names}
     for name in panels.keys() & arguments[:1] or panels:
         command = import_module(f"{commands.__name__}.{name}").command
         if isinstance(command, typer.Typer):
@@ -41,7 +46,11 @@ def build_app(arguments: list[str]) -> typer.Typer:
 def main() -> None:
     """Run a command. Bad input ends in one message and exit status 2."""
     try:
-        build_app(sys.argv[1:])(prog_name="spectraline")
+        match sys.argv[1:]:
+            case ["node", name, line_file] if "-" not in (name[:1], line_file[:1]):
+                serve_node(name, Path(line_file))  # The parser would cost a node 2 MB for life.
+            case arguments:
+                build_app(arguments)(prog_name="spectraline")
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -18,6 +18,7 @@ from spectraline_nodes.bus import Delivery
 from spectraline_nodes.operator import connect
 from spectraline_schemas import topics
 from spectraline_schemas.errors import InputError
+from spectraline_schemas.line import read_line
 from spectraline_schemas.messages.items import Sorted
 from spectraline_schemas.messages.status import NodeStatus
 
@@ -102,8 +103,11 @@ def run_trial(line_file: Path, items: int | None, show: Callable[[Tally], object
             backlogs[delivery.message.node] = delivery.message.backlog
 
     with ExitStack() as stack:
+        line = read_line(line_file)
+        # A named broker that is down is reported once, before six nodes each complain of it.
+        early = stack.enter_context(connect(line)) if line.broker else None
         supervisor = stack.enter_context(supervise(line_file))
-        bus = stack.enter_context(connect(supervisor.line))
+        bus = early or stack.enter_context(connect(line))
         bus.subscribe(topics.SORTED, tally.add)
         bus.subscribe(topics.STATUS, note_backlog)
         shown_s = 0.0

@@ -11,6 +11,7 @@ from spectraline_nodes.bus import Bus, Delivery
 from spectraline_nodes.fit import make_adapter
 from spectraline_schemas import topics
 from spectraline_schemas.errors import InputError
+from spectraline_schemas.memory import release_freed_memory
 from spectraline_schemas.messages.batches import Raw
 from spectraline_schemas.messages.context import Axis, ModelFile, Reference
 
@@ -71,3 +72,4 @@ class Library:
         if loaded != self._bus.health.status.models:
             self._bus.health.status.models = loaded
             self._bus.report()
+            self._bus.call(release_freed_memory)

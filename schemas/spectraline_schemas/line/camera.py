@@ -20,7 +20,7 @@ class Linescan(InstrumentSettings):
     """Play the cube again and again."""
     folder: LocalPath | None = None
     """Where a capture program saves consecutive stretches of the belt as ENVI cubes."""
-    camera: Annotated[str, Field(pattern=r"^[\w.]+:\w+$")] | None = None
+    camera: Annotated[str, Field(pattern=r"^[^:\s]+:[^:\s]+$")] | None = None
     """`module:name` of what makes your own camera object from these settings."""
     frames_per_s: Annotated[float, Field(gt=0)] | None = None
     """The camera's rate, which dates the frames within a file or message, and paces a cube."""

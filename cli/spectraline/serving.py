@@ -1,0 +1,20 @@
+"""Runs one of a line's nodes in this process."""
+
+import os
+from pathlib import Path
+
+
+def serve_node(
+    name: str, line_file: Path, lane: str | None = None, replica: str | None = None
+) -> None:
+    # A node's matrices are small: BLAS threads would only spin on the other nodes' cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+    from spectraline_nodes.bus import Bus
+    from spectraline_nodes.catalogue import choose, starter
+    from spectraline_nodes.host import serve
+    from spectraline_schemas.line import read_line
+
+    line = read_line(line_file)
+    process = choose(line, name, lane, replica)
+    serve(Bus(line, process.node, process.instance), starter(name))
