@@ -112,7 +112,9 @@ def reduce_model(model: Model) -> Reduction | None:
             reduced.append(step._replace(operation=Operation(step.operation.name, arrays)))
     positions = np.arange(size, dtype=np.float64)
     in_one_stage = [step._replace(stage="classifier") for step in reduced]
-    small = model.derive("reduced", axis=positions, bands=positions, steps=in_one_stage)
+    small = model.derive(
+        "reduced", axis=positions, bands=positions, variation=(), steps=in_one_stage
+    )
     return Reduction(np.ascontiguousarray(directions.T, np.float32), turn, small)
 
 
