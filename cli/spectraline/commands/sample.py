@@ -28,8 +28,9 @@ def command(
     name = line.lane(lane).name
     with connect(line) as bus:
         for order, item in enumerate(draw(bus, name, count, sys.stderr), 1):
-            row = {"sample_id": [item["sample_id"]], "order": [order]}
-            write_csv(sys.stdout, row, header=order == 1)
+            write_csv(
+                sys.stdout, {"sample_id": [item["sample_id"]], "order": [order]}, header=order == 1
+            )
             sys.stdout.flush()
             if not item["confirmed"]:
                 print(

@@ -11,7 +11,7 @@ from spectraline_schemas.line.wiring import ModbusLink
 with needs_extra("modbus"):
     from pymodbus import ModbusException
     from pymodbus.client import ModbusTcpClient
-    from pymodbus.pdu import ModbusPdu
+    from pymodbus.pdu import ModbusPdu, PDUexception
 
 # The register map, as offsets from the line file's `address`. docs/plc.md describes it.
 HEARTBEAT = 0
@@ -56,7 +56,7 @@ class Registers:
         except ModbusException, OSError:
             self.close()  # An answer may still be on its way.
             raise ConnectionError("it does not answer; check its power and cable") from None
-        if reply.isError():
+        if isinstance(reply, PDUexception):
             raise ConnectionError(
                 f"it refused the registers from {address} with exception {reply.exception_code}; "
                 "check `address` and `device_id`"

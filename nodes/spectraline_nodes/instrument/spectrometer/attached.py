@@ -19,7 +19,7 @@ with needs_extra("seabreeze"):
 from spectraline_nodes.instrument.spectrometer.link import Link
 
 # The library's own listing resets every unit and sends a multicast. Nothing here calls it.
-transport.IPv4Transport.list_devices = classmethod(lambda *_, **__: iter(()))
+transport.IPv4Transport.list_devices = classmethod(lambda *_, **__: iter(()))  # type: ignore[assignment, method-assign]
 
 MODELS: dict[tuple[int, int], str] = transport.USBTransport.vendor_product_ids
 DRAIN_MS, DRAIN_BYTES, DRAIN_READS = 2, 1 << 16, 100

@@ -59,19 +59,18 @@ class Link:
         return len(data)
 
     def read(self, endpoint: int, size: int, timeout: int | None = None) -> array[int]:
-        data: array[int]
+        read: Callable[..., array[int]] = self.device.read
         if not self._in_frame:
-            data = self.device.read(endpoint, size, timeout)
-            return data
+            return read(endpoint, size, timeout)
         wait_ms, self._wait_ms = self._wait_ms, None  # The rest of a frame follows at once.
         try:
-            data = self.device.read(endpoint, size, wait_ms)
+            data = read(endpoint, size, wait_ms)
         except USBTimeoutError:
             if wait_ms is None:
                 raise
             raise _NotYet from None
         if len(data) < size and len(data) % PACKET_BYTES == 0:  # The wait ended in mid-frame.
-            data += self.device.read(endpoint, size - len(data))
+            data += read(endpoint, size - len(data))
         if len(data) != size:
             raise BadFrame(f"it sent {len(data)} bytes for a frame of {size}")
         if size % 2 and data[-1] != SYNC_BYTE:

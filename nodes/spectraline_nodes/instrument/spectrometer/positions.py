@@ -6,6 +6,7 @@ import numpy as np
 
 from spectraline_nodes.hardware.alarms import Alarms
 from spectraline_nodes.instrument.driver import Reading
+from spectraline_schemas.messages.items import Status
 
 
 class Positions:
@@ -37,7 +38,7 @@ class Positions:
                 "position_gap_ms.",
             )
         spectra = [p.values for p in held if p.values is not None and p.axis == held[0].axis]
-        status = next((p.status for p in held if p.status != "ok"), "ok")
+        status: Status = next((p.status for p in held if p.status != "ok"), "ok")
         if len(spectra) < self._count:
             status = "no_spectrum" if status == "ok" else status
             return [replace(held[0], values=None, status=status)]

@@ -3,6 +3,7 @@
 import math
 import time
 from threading import Event
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import Polynomial
@@ -27,7 +28,7 @@ class Unit:
         self._source, self._settings, self._stopping = source, settings, stopping
         self.model: str = source.device.model
         self.serial: str = source.device.serial_number
-        features = source.device.f
+        features: Any = source.device.f  # The library's types omit what its Python backend adds.
         self._detector, self._cooler = features.spectrometer, features.thermo_electric
         self._heard_s = time.monotonic()
         self.full_scale: float = self._detector.get_maximum_intensity()
@@ -126,7 +127,7 @@ class Unit:
         return smoothed
 
     def temperature_c(self) -> float | None:
-        return self._cooler and float(self._cooler.read_temperature_degrees_celsius())
+        return float(self._cooler.read_temperature_degrees_celsius()) if self._cooler else None
 
     def ping(self) -> None:
         """Notice a pulled cable while the belt is idle."""

@@ -2,11 +2,10 @@
 
 import heapq
 import itertools
-import os
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import partial
 
 from spectraline_nodes.hardware.alarms import Alarms
@@ -66,8 +65,6 @@ class Pins:
             heapq.heappush(self._events, (at_ns, next(self._order), event))
 
     def _run(self) -> None:
-        with suppress(AttributeError, OSError):  # Linux only, and only if permitted.
-            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(10))
         while event := self._next_event():
             try:
                 event()

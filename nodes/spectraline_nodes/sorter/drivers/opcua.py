@@ -14,8 +14,10 @@ from spectraline_schemas.errors import InputError
 from spectraline_schemas.line.actuators import Opcua
 
 with needs_extra("opcua"):
-    from asyncua import Client, ua
+    from asyncua import ua
+    from asyncua.client.client import Client
     from asyncua.crypto.security_policies import SecurityPolicyBasic256Sha256
+    from asyncua.ua.uaerrors import UaError
     from cryptography import x509
 
 WRITTEN = {
@@ -44,7 +46,7 @@ class OpcuaConnection:
                 name: ua.NodeId.from_string(settings.nodes.replace("{}", name))
                 for name in (*WRITTEN, *READ)
             }
-        except ua.UaError:
+        except UaError:
             raise InputError("Write the sorter's `nodes` like ns=2;s=Spectraline.{}") from None
         if settings.user and settings.password_env not in os.environ:
             raise InputError(f"Put the password of {settings.user} in {settings.password_env}.")
@@ -114,7 +116,7 @@ class OpcuaConnection:
         settings = self._settings
         self._client = client = Client(settings.url, timeout=CONNECT_S)
         client.session_timeout = SESSION_MS
-        if settings.certificate:
+        if settings.certificate and settings.private_key:
             await client.set_security(
                 SecurityPolicyBasic256Sha256,
                 settings.certificate,
@@ -122,9 +124,8 @@ class OpcuaConnection:
                 server_certificate=settings.server_certificate,
             )
             # A server refuses a client whose name is not the one in its certificate.
-            extensions = x509.load_der_x509_certificate(
-                client.security_policy.host_certificate
-            ).extensions
+            own = client.security_policy.host_certificate or b""
+            extensions = x509.load_der_x509_certificate(own).extensions
             names = extensions.get_extension_for_class(x509.SubjectAlternativeName).value
             client.application_uri = names.get_values_for_type(x509.UniformResourceIdentifier)[0]
         if settings.user:
