@@ -6,16 +6,18 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 
-def figure(number: float | None) -> str:
-    """Three digits, or all those before the point."""
+def figure(number: float | None, digits: int = 3) -> str:
+    """So many digits, or all those before the point."""
     if number is None:
         return "–"
-    return f"{number:,.0f}" if abs(number) >= 99.95 else f"{number:.3g}"
+    return f"{number:,.0f}" if abs(number) >= 10 ** (digits - 1) else f"{number:.{digits}g}"
 
 
-def local(time: str | None) -> str:
-    """A time from the archive, on this machine's clock."""
-    return f"{datetime.fromisoformat(time).astimezone():%Y-%m-%d %H:%M:%S}" if time else "–"
+def local(time: datetime | int | None) -> str:
+    """A time from the archive, or nanoseconds from the bus, on this machine's clock."""
+    if isinstance(time, int):
+        time = datetime.fromtimestamp(time / 1e9)
+    return f"{time.astimezone():%Y-%m-%d %H:%M:%S}" if time else "–"
 
 
 _TEMPLATES = Environment(
@@ -29,6 +31,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters |= {
     "figure": figure,
     "local": local,
+    "milliseconds": lambda ms: "–" if ms is None else f"{figure(ms, 2)} ms",
     "whole": "{:,}".format,
     "percent": lambda share: "–" if share is None else f"{100 * share:.1f} %",
 }

@@ -1,7 +1,7 @@
 """The line's figures, for Prometheus."""
 
 from collections import Counter as Tally
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, start_http_server
@@ -25,9 +25,10 @@ LATENCY_BUCKETS_S = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2,
 class Metrics(Collector):
     """The bus's thread replaces what the server's threads read, and never changes it."""
 
-    def __init__(self, bus: Bus, settings: Monitor) -> None:
-        self.charts: dict[str, list[Chart]] = {}
-        """By lane."""
+    def __init__(
+        self, bus: Bus, settings: Monitor, charts: Callable[[], dict[str, list[Chart]]]
+    ) -> None:
+        self._charts = charts
         self._bus, self._settings, self._line = bus, settings, bus.line.line
         self._roll, self._registry = Roll(bus), CollectorRegistry()
         self._statuses: list[NodeStatus] = []
@@ -64,7 +65,7 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         nodes = [((status.node, status.instance), status) for status in self._statuses]
         running = [(key, status) for key, status in nodes if status.state == "running"]
-        charts = [((lane, c.name), c) for lane, own in self.charts.items() for c in own]
+        charts = [((lane, c.name), c) for lane, own in self._charts().items() for c in own]
         # Prometheus keeps the label `instance` for itself.
         by_node, by_chart = ("node", "node_instance"), ("lane", "chart")
         yield self._family(

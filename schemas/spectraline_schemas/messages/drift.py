@@ -31,6 +31,8 @@ class Drift(Message):
     """A lane's charts."""
 
     charts: list[Chart]
+    accepted_ns: Nanoseconds | None = None
+    """UTC of the last time that the lane was taken for normal."""
 
 
 class AcceptDrift(Message):
