@@ -7,7 +7,7 @@ import spectral
 from matplotlib.colors import to_rgb
 from PIL import Image
 
-from spectraline import mapping
+from spectraline import mapping, train
 from spectraline.mapping import map_cube
 from spectraline_data.imaging import segment
 from spectraline_data.imaging.masks import Kind
@@ -18,6 +18,7 @@ from spectraline_models.runtime import pixels
 from spectraline_models.runtime.operations import Operation
 from spectraline_models.runtime.steps import chain
 from spectraline_schemas.manifest import ClassTarget
+from spectraline_schemas.spectra import Spectra
 from tests.support.commands import spectraline
 from tests.support.cubes import save_cube, snv, snv_pls
 
@@ -68,6 +69,22 @@ def test_the_map_recovers_the_field_and_shows_what_it_left_out(folder):
     picture = np.asarray(Image.open(folder / "map.png").convert("RGB")) / 255
     for kind in (Kind.BACKGROUND, Kind.OUTLIER):
         assert np.isclose(picture, to_rgb(COLOURS[kind]), atol=0.01).all(axis=2).sum() > 2000
+
+
+@pytest.mark.parametrize("pretreatments", [["snv"], []])
+def test_a_model_of_whole_slices_bears_the_noise_and_shade_of_pixels(folder, pretreatments):
+    scan, random = open_scan(folder / "belt.hdr"), np.random.default_rng(0)
+    tvc = random.uniform(2, 8, 60)
+    X = sausage_reflectance(AXIS, tvc, random.uniform(0.2, 0.4, 60))
+    X = X * random.uniform(0.845, 0.855, (60, 1)) + random.normal(0, 2e-4, X.shape)
+    means = Spectra(AXIS, X, list(map(str, range(60))), "nm", "reflectance", {"tvc": tvc})
+    recipe = folder / "recipe.toml"
+    recipe.write_text(f"pretreatments = {pretreatments}\nlearner = {{ method = 'pls' }}")
+    result = map_cube(train(means, "tvc", recipe=str(recipe)), scan)
+    assert result.table()["outlier_share"][:2].max() < 0.01
+    assert (result.kinds[72:77, 48:53] == Kind.OUTLIER).all()
+    errors = (result.values[0] - SCENE.field(100))[result.kinds == Kind.FOOD]
+    assert np.sqrt(np.mean(errors**2)) < 0.25
 
 
 def test_the_unwidened_gates_would_reject_nearly_every_pixel(folder, model):

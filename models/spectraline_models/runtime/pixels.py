@@ -22,6 +22,8 @@ SIGMAS = 5
 """How far above its median a pixel's noise may be."""
 LIGHTING = 0.07
 """The spread of shade and of sheen over a curved surface, as a share of the mean spectrum."""
+SHARES = np.array([1, 0.7, 0.5, 0.35, 0.25, 0.15])
+NOISE_SPECTRA = 128
 
 
 class Neighbours(NamedTuple):
@@ -119,7 +121,7 @@ def _with_pixel_gates(model: Model, noise: Floats) -> Model:
     """Add to each gate's covariance what varies from one pixel to the next.
 
     That is noise, shade (which scales a spectrum) and sheen (which lifts it), but the last two
-    only if the predictions do not feel them. The tests of level and clipping are the masks' job.
+    only as far as the predictions bear them. The tests of level and clipping are the masks' job.
     """
     steps = list(model.steps)
     for index, step in enumerate(steps):
@@ -128,7 +130,7 @@ def _with_pixel_gates(model: Model, noise: Floats) -> Model:
         arrays = step.operation.arrays
         mean, variances = arrays["mean"], arrays["variances"]
         changes = [LIGHTING * mean, np.full_like(mean, LIGHTING * abs(mean).mean())]
-        harmless = [change for change in changes if _same(model, mean, mean - 3 * change)]
+        harmless = [part for c in changes if (part := _harmless(model, mean, c, noise)).any()]
         sources = np.column_stack([arrays["loadings"] * np.sqrt(variances), *harmless])
         loadings, spreads, _ = np.linalg.svd(sources, full_matrices=False)
         rest = noise - noise @ loadings @ loadings.T  # Neighbours also differ in earnest.
@@ -144,13 +146,22 @@ def _with_pixel_gates(model: Model, noise: Floats) -> Model:
     return model.derive("for pixels", steps=steps)
 
 
-def _same(model: Model, first: Floats, second: Floats) -> bool:
-    """Whether two spectra get the same classes, and values within each other's intervals."""
-    for target in model.judge(model.run_all(np.stack([first, second]))).targets.values():
+def _harmless(model: Model, mean: Floats, change: Floats, noise: Floats) -> Floats:
+    """As much of a change as the predictions bear at three times its size. Perhaps none.
+
+    They bear what leaves each class alone, and moves each value by less than its interval or than
+    a pixel's noise does anyway.
+    """
+    changed = mean - 3 * SHARES[:, None] * change
+    spectra = np.vstack([mean, changed, mean + noise[:: 1 + len(noise) // NOISE_SPECTRA]])
+    is_borne, end = np.ones(len(SHARES), bool), 1 + len(SHARES)
+    for target in model.judge(model.run_all(spectra)).targets.values():
         match target:
-            case Labels(label, _) if label[0] != label[1]:
-                return False
+            case Labels(label, _):
+                is_borne &= np.asarray(label[1:end]) == label[0]
             case Numeric(value, _, high):
-                if not np.isclose(value[0], value[1], rtol=1e-4, atol=high[0] - value[0]):
-                    return False
-    return True
+                moves = abs(value - value[0])
+                noise_sd = np.median(moves[end:]) / 0.674 if len(noise) else 0
+                bearable = max(high[0] - value[0], 3 * noise_sd, 1e-4 * abs(value[0]))
+                is_borne &= moves[1:end] <= bearable
+    return change * float(SHARES[is_borne].max(initial=0))
