@@ -15,7 +15,8 @@ MEASURE = """
 import re, sys, time
 from pathlib import Path
 {imports}
-def peak(): return int(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1]) * 1024
+def peak():
+    return int(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1]) * 1024
 path = Path(sys.argv[1])
 start = time.perf_counter()
 {statement}

@@ -10,27 +10,13 @@ from typing import Any
 import jinja2
 
 from spectraline_data.archive.reader import Archive, condition, literal, open_archive
+from spectraline_data.archive.reasons import REASONS
 from spectraline_data.formats.csv_writer import write_csv
 from spectraline_schemas.errors import InputError
 
 type Row = dict[str, Any]
 
 BINS = 24
-REASONS = {
-    "outlier": "Unlike the spectra that the model was trained on",
-    "invalid": "The spectrum had empty or infinite bands",
-    "saturated": "Too bright for the detector",
-    "no_spectrum": "The instrument gave no spectrum",
-    "no_reference": "No valid dark and white reference",
-    "no_model": "The line had no model",
-    "misfit": "The spectrum did not fit the model",
-    "unknown_hash": "A node lacked the model, axis or reference",
-    "no_outlet": "The grade has no outlet",
-    "late": "No grade came before the deadline",
-    "missed": "The sorter never heard of it",
-    "unsynced": "The sorter was unsure of the time",
-    "spool_full": "It could not be recorded",
-}
 
 
 @dataclass(frozen=True)

@@ -77,12 +77,18 @@ def sample_name(path: Path) -> str:
 def percent_of_white(sample: Floats, dark: Floats, white: Floats) -> Floats:
     """100 (sample - dark) / (white - dark), and 0 where white equals dark, as vendors have it."""
     span = white.astype(float) - dark
-    return np.divide(100 * (sample - dark), span, out=np.zeros_like(span), where=span != 0)
+    percent = np.zeros_like(span)
+    np.divide(100 * (sample - dark), span, out=percent, where=span != 0)
+    return percent
+
+
+def named_quantity(label: str) -> Quantity | None:
+    named = (name for words, name in _QUANTITIES.items() if re.search(words, label.lower()))
+    return next(named, None)
 
 
 def _quantity(label: str, values: Floats) -> Quantity | None:
-    named = (name for words, name in _QUANTITIES.items() if re.search(words, label.lower()))
-    quantity = next(named, None)
+    quantity = named_quantity(label)
     # Files say "transmittance" for fractions and percentages alike.
     if quantity in _IN_PERCENT and ("%" in label or np.mean(values[:100] > 2) > 0.5):
         return _IN_PERCENT[quantity]

@@ -17,7 +17,7 @@ RECORD = struct.Struct("<I4x10s65xHHf4xI223x")
 RECORD_MODE = 5
 # The extension tells the mode, except in a renamed file; then the record's own code does.
 MODES = {"abs": "absorbance", "trm": "transmittance", "rfl": "reflectance"}
-MODE_CODES = {1: "absorbance", 3: "transmittance", 5: "reflectance"}
+MODE_CODES = {3: "transmittance", 5: "reflectance"}
 
 
 def read(path: Path) -> Spectra | dict[str, Spectra]:
@@ -72,7 +72,9 @@ def _read_records(path: Path, data: bytes) -> dict[str, Spectra]:
             raise EOFError
         arrays = np.frombuffer(data, "<f4", 4 * count, start + RECORD.size).astype(float)
         axis, sample, dark, white = arrays.reshape(4, count)
-        mode = MODES.get(path.suffix[1:4].lower()) or MODE_CODES.get(data[start + RECORD_MODE])
+        mode = MODES.get(path.suffix[1:4].lower())
+        if not path.suffix.endswith("8"):
+            mode = mode or MODE_CODES.get(data[start + RECORD_MODE])
         values, label = _ratio(sample, dark, white, mode) if mode else (sample, "counts")
         settings = {
             "serial_number": serial.partition(b"\0")[0].decode("latin-1"),

@@ -8,7 +8,7 @@ import numpy as np
 from spectraline_data.formats.assemble import assemble
 from spectraline_schemas.spectra import Spectra
 
-_HEADINGS = re.compile(r"^ *(Wave *;.*)\n(\[nm\].*)\n", re.MULTILINE)
+_HEADINGS = re.compile(r"^ *(Wave\s*([;,]).*)\n(\[nm\].*)\n", re.MULTILINE)
 _RAW = ("wave", "dark", "ref", "reference", "sample")
 
 
@@ -16,23 +16,28 @@ def read(path: Path) -> Spectra:
     content = path.read_text(encoding="latin-1").replace("\0", "")
     if not (headings := _HEADINGS.search(content)) or not content.rstrip(" ").endswith("\n"):
         raise ValueError("it stops in the middle of a line, so it is cut short")
-    names, units = ([cell.strip() for cell in line.split(";")] for line in headings.groups())
-    body = content[headings.end() :].replace(",", ".")
-    rows = [line.split(";") for line in body.splitlines() if line.strip()]
-    if len(units) != len(names) or any(len(row) != len(names) for row in rows):
-        raise ValueError(f"not every row has its {len(names)} cells")
-    table = np.array(rows, float).reshape(-1, len(names))
-
-    results = [place for place, name in enumerate(names) if name.lower() not in _RAW]
-    samples = [place for place, name in enumerate(names) if name.lower() == "sample"]
-    column = (results or samples or [-1])[-1]
-    lines = content[: headings.start()].splitlines()
-    fields = (line.partition(":") for line in lines)
-    return assemble(
-        path,
-        table[:, 0],
-        table[:, column],
-        x_label="nm",
-        y_label=f"{names[column]} {units[column]}",
-        settings={name.strip(): value.strip() for name, colon, value in fields if colon},
+    fields = (line.partition(":") for line in content[: headings.start()].splitlines())
+    settings = {name.strip(): value.strip() for name, colon, value in fields if colon}
+    separator = headings[2]
+    names, units = (
+        [cell.strip() for cell in line.split(separator)] for line in headings.group(1, 3)
     )
+    body = content[headings.end() :].replace(separator, ";").replace(",", ".")
+    rows = [line.rstrip("; \t").split(";") for line in body.splitlines() if line.strip()]
+
+    if names[-1] == "Samples":  # A series stored to RAM. Its first row holds the times.
+        rows, columns = rows[1:], slice(len(names) - 1, None)
+        width = len(rows[0]) if rows else len(names)
+        label = f"{settings.get('Measurement mode', '')} {settings.get('Units', '')}"
+    else:
+        names = names[: len(units)]  # In scope mode the last heading has no column.
+        results = [place for place, name in enumerate(names) if name.lower() not in _RAW]
+        samples = [place for place, name in enumerate(names) if name.lower() == "sample"]
+        place = (results or samples or [len(names) - 1])[0]
+        width, columns = len(names), slice(place, place + 1)
+        label = f"{names[place]} {units[place]}"
+    if width < 2 or any(len(row) != width for row in rows):
+        raise ValueError(f"not every row has its {max(width, 2)} cells")
+    table = np.array(rows, float).reshape(-1, width)
+    values = table[:, columns].T
+    return assemble(path, table[:, 0], values, x_label="nm", y_label=label, settings=settings)

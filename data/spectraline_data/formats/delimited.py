@@ -13,6 +13,7 @@ import numpy as np
 from spectraline_data.formats.assemble import assemble
 from spectraline_data.formats.cells import DecimalMark, folded
 from spectraline_data.formats.headings import FARTHEST, NEAREST
+from spectraline_data.formats.labels import id_rank
 from spectraline_data.formats.layout import AXIS_HEADING
 from spectraline_data.formats.table import read_table
 from spectraline_schemas.spectra import Spectra
@@ -20,7 +21,7 @@ from spectraline_schemas.spectra import Spectra
 LARGE_BYTES = 4 << 20
 """The size from which Arrow's speed repays the time to import it."""
 
-_NUMBER = re.compile(r"\s*[+-]?(\d[\d.,]*|\.\d+)([eE][+-]?\d+)?\s*")
+_NUMBER = re.compile(r"\s*[+-]?(\d[\d.,]*(?<!,)|\.\d+)([eE][+-]?\d+)?\s*")
 _LAST_DECIMALS = re.compile(r"[.,](\d*(?:[eE][+-]?\d*)?)\s*$")
 
 
@@ -37,8 +38,8 @@ class Delimited:
         return "," if self.separator == ";" and "." not in self.content else None
 
     def rows(self) -> Iterator[list[str]]:
-        if self.separator == " ":
-            content = re.sub(r"(?m)^ +| +$", "", self.content)
+        if self.separator == " ":  # NumPy and IDL write the headings as a comment.
+            content = re.sub(r"(?m)^ *[#;%] +|^ +| +$", "", self.content)
             return csv.reader(io.StringIO(content), delimiter=" ", skipinitialspace=True)
         lines = (line[0] for line in re.finditer(r".*\n|.+", self.content))
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=False)
@@ -49,10 +50,11 @@ def decode(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
     encodings = ["utf_8", "utf_16", "cp1252"]
-    match = from_bytes(data, cp_isolation=encodings, threshold=9, preemptive_behaviour=False).best()
-    if match is None:
+    matches = from_bytes(data, cp_isolation=encodings, threshold=9, preemptive_behaviour=False)
+    if not matches:
         raise ValueError("it is not UTF-8 text; if it is a table, save it again as CSV UTF-8")
-    return str(match)
+    # The library ranks by how tidy the text looks, and can then take good UTF-8 for Windows-1252.
+    return str(min(matches, key=lambda match: encodings.index(match.encoding)))
 
 
 def split(data: bytes) -> Delimited:
@@ -68,7 +70,18 @@ def split(data: bytes) -> Delimited:
         return width > 1 and (separator != " " or numbers >= max(2, width - 2)), numbers
 
     present = [separator for separator in "\t;| ," if any(separator in line for line in sample)]
-    return Delimited(content, max(present, key=merit) if len(present) > 1 else (*present, ",")[0])
+    separator = max(present, key=merit) if len(present) > 1 else (*present, ",")[0]
+    return Delimited(_corner(lines, separator) + content, separator)
+
+
+def _corner(lines: list[str], separator: str) -> str:
+    """The heading that R's `write.table`, known by its quotes, leaves out over the row names."""
+    quoted = [line[:1] + line[-1:] for line in lines[:2]]
+    if len(quoted) == 2 and quoted[0] == '""' and re.fullmatch(r'"\d', quoted[1]):
+        headings, first = (next(Delimited(line, separator).rows()) for line in lines[:2])
+        if len(first) == len(headings) + 1 and id_rank(headings[0]) is None:
+            return f'""{separator}'
+    return ""
 
 
 def check_ending(content: str) -> None:
@@ -120,7 +133,7 @@ def read(path: Path) -> Spectra:
         return spectra
     spectra = read_table(path, table.rows(), table.usual_mark)
     *_, before, last = ("", *table.content.rsplit("\n", 2))
-    if 0 < last.count(table.separator) < before.count(table.separator) - 1 > len(spectra.axis) - 2:
-        if len(spectra.axis) > last.count(table.separator) and table.separator != " ":
-            raise ValueError("it stops in the middle of its last row, so it is cut short")
+    found, usual = last.count(table.separator), before.count(table.separator)
+    if table.separator != " " and 0 < found < len(spectra.axis) <= usual and found < usual - 1:
+        raise ValueError("it stops in the middle of its last row, so it is cut short")
     return spectra

@@ -109,7 +109,7 @@ def _main_run(
         breaks |= np.abs(steps) > 8 * np.sort(np.abs(steps))[len(steps) * 3 // 4]
     runs = np.concatenate([[0], np.cumsum(breaks)])
     lengths = np.bincount(runs)
-    long = np.flatnonzero(lengths > min(_MAX_STRAYS, lengths.max() // 2))
+    long = np.flatnonzero(lengths > min(_MAX_STRAYS, int(lengths.max()) // 2))
     keep: NDArray[np.bool_] = (runs >= long[0]) & (runs <= long[-1])
     shuffled = breaks[keep[1:] & keep[:-1]].sum() > len(steps) / 5
     return keep | (shuffled or keep.sum() < 3 or (~keep).sum() > 2 * _MAX_STRAYS)

@@ -22,6 +22,7 @@ SETTINGS = ("TITLE", "DATATYPE", "ORIGIN", "DATE", "SPECTROMETERDATASYSTEM", "RE
 _TOKEN = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[Ee][+-]\d+)?|[@%A-Za-s]\d*\.?\d*|[^\s,;]")
 _UNSIGNED_EXPONENTS = re.compile(r"\d\.\d+[Ee]\d")
 _OTHER_AXES = re.compile(r"hz|ppm|m/z|second|minute", re.IGNORECASE)
+_OTHER_TYPES = re.compile(r"mass|nmr|chromato|titration|interferogram", re.IGNORECASE)
 _OCEAN_ROLE = re.compile(r"SPECTRASUITE.*(DARK|REFERENCE) SPECTRUM")
 _MAX_POINTS_PER_BYTE = 20
 
@@ -83,6 +84,8 @@ def _spectrum(path: Path, block: Block) -> Spectra:
     count = check_bands(int(_field(block, "NPOINTS")))
     if _OTHER_AXES.search(x_label := block.get("XUNITS", "")):
         raise ValueError(f"its axis is in {x_label}; only wavelengths and wavenumbers are read")
+    if _OTHER_TYPES.search(kind := block.get("DATATYPE", "")):
+        raise ValueError(f"its data type is {kind:.40}; only optical spectra are read")
     form, _, table = block.get("XYDATA", block.get("XYPOINTS", "")).partition("\n")
     if "++" in form:
         if "." not in table and "," in block["FIRSTX"]:
@@ -97,6 +100,9 @@ def _spectrum(path: Path, block: Block) -> Spectra:
         axis, values = pairs[::2] * _field(block, "XFACTOR", 1), pairs[1::2]
     if len(values) != count:
         raise ValueError(f"it holds {len(values):,} points where ##NPOINTS says {count:,}")
+    if "++" not in form:  # Curves that were traced from paper can list a position twice.
+        axis, band, repeats = np.unique(axis, return_inverse=True, return_counts=True)
+        values = np.bincount(band, values) / repeats
     return assemble(
         path,
         axis,

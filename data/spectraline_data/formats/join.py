@@ -20,7 +20,10 @@ _REPLICATE = re.compile(
     r"[ _.(#-]+(?:[a-z]|[a-z]*\d[a-z\d]*|rep(?:licate)?|scan|master"
     r"|reflect(?:ion|ance)|transmi(?:ssion|ttance)|absorbance)\)?$|(?<=\d)[a-z]$"
 )
-_EXTENSION = re.compile(r"\.[a-z][a-z\d]{1,7}$")
+_EXTENSION = re.compile(
+    r"\.(txt|[ct]sv|dat|as[cd]|dpt|sp[ac]?|xlsx?|mat|hdr|raw|j?dx|jcm"
+    r"|procspec|jaz|transmission|trm|abs|roh|irr|t[atri]t|[a-z]{3}8)$"
+)
 
 
 def join_lab(spectra: Spectra, lab: LabSheet, folders: Sequence[str] = ()) -> Spectra:
@@ -36,7 +39,8 @@ def join_lab(spectra: Spectra, lab: LabSheet, folders: Sequence[str] = ()) -> Sp
 
     def match(name: str, folder: str) -> int:
         for whole in filter(None, map(_key, (name, folder and name.rpartition("/")[2], folder))):
-            for key in whole, *(key for key in _shortened(whole) if key not in families):
+            bare = _EXTENSION.sub("", whole)
+            for key in whole, bare, *(key for key in _shortened(whole) if key not in families):
                 if (row := index.get(key, index.get(_without_zeros(key)))) is not None:
                     return row
         return -1
@@ -47,7 +51,7 @@ def join_lab(spectra: Spectra, lab: LabSheet, folders: Sequence[str] = ()) -> Sp
     group = next(shared, spectra.metadata.get("group"))
     if group and not any(_key(name) in index for name in names):
         names = spectra.labels(group).tolist()
-    rows = np.array(list(map(match, names, folders or [""] * len(names))))
+    rows = np.array(list(map(match, names, folders or [""] * len(names), strict=True)))
     if (rows < 0).all():
         raise InputError(
             f"No sample id in {lab.source} ({', '.join(lab.ids[:3])}, ...) matches a spectrum in "

@@ -55,7 +55,10 @@ def count_samples(rows: Sequence[Sequence[Cell]]) -> int:
 
 
 def read_labels(
-    headings: Sequence[Cell], rows: Sequence[Sequence[Cell]], mark: DecimalMark
+    headings: Sequence[Cell],
+    rows: Sequence[Sequence[Cell]],
+    mark: DecimalMark,
+    guess_ids: bool = True,
 ) -> Labels:
     """Find the ids, and type the other columns. Without a heading to go by, ids come first."""
     names = [
@@ -72,7 +75,7 @@ def read_labels(
     if ranks:
         id_heading, cells = table.pop(min(ranks)[1])
         ids = list(map(text, cells))
-    elif table:
+    elif table and guess_ids:
         name, cells = table[0]
         distinct = len(set(cells)) == len(cells)
         if not name or (distinct and typed_column(cells, mark).dtype == object):

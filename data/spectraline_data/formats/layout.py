@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
@@ -37,16 +38,31 @@ def filled(row: Row) -> int:
     return len(row) - row.count("")
 
 
+def pick(row: Row, bands: Bands) -> Row:
+    """A row's cells under the bands."""
+    first, last = bands.places[0], bands.places[-1]
+    if last - first + 1 == len(bands.places):
+        return row[first : last + 1]
+    picked: Row = itemgetter(*bands.places.tolist())(row)
+    return picked
+
+
+def ragged(where: str, cells: int, width: int) -> str:
+    cause = "it is cut short" if cells < width else "a cell holds a separator and needs quotes"
+    return f"{where} has {cells:,} cells in place of {width:,}, so {cause}"
+
+
 def bands_in(line: Row, mark: DecimalMark) -> Bands | None:
     """The bands in a row or column, whose first cells may name their unit."""
     return find_bands(tuple(line), mark, caption(line))
 
 
 def caption(line: Row) -> str:
-    """The words before the first number of a row or column that speak of the axis."""
-    words = []
+    """The words that speak of the axis, before a row or column turns to numbers."""
+    words, run = [], 0
     for cell in line[:HEAD_ROWS]:
-        if number(cell, ".") is not None:
+        run = run + 1 if number(cell, ".") is not None else 0
+        if run == 3:
             break
         words.append(folded(cell))
     return " ".join(filter(AXIS_HEADING.search, words))

@@ -42,7 +42,7 @@ def read(path: Path) -> dict[str, Spectra]:
     except (MatReadError, OSError, TypeError, LookupError, ArithmeticError, NameError) as error:
         raise ValueError(f"it is damaged ({error})") from None
     axes = {name: values for name, values in variables.items() if _is_axis(name, values)}
-    parts = {}
+    parts: dict[str, Spectra] = {}
     for name, values in sorted(variables.items(), key=lambda item: -item[1].size):
         if values.dtype.kind in "fiu" and values.ndim in (1, 2) and name not in axes:
             fitting = [axis for axis in axes if len(axes[axis]) in values.shape]
@@ -62,9 +62,9 @@ def read(path: Path) -> dict[str, Spectra]:
 
 def _flatten(prefix: str, struct: dict[str, Any]) -> Iterator[tuple[str, NDArray[Any]]]:
     """Arrays by dotted name. Of a DataSet, the data, its axis and unit, and its labels."""
-    if "data" in struct and np.ndim(scales := struct.get("axisscale")) >= 2:
+    if "data" in struct and np.ndim(scales := struct.get("axisscale", 0)) >= 2:
         scales = np.asarray(scales).reshape(len(struct["axisscale"]), 2, -1)[:, :, 0]
-        labels = np.asarray(struct.get("label", [[[]], [[]]]), object)
+        labels: Any = np.asarray(struct.get("label", [[[]], [[]]]), object)
         labels = labels.reshape(len(labels), -1)[:, 0] if labels.size else [[], []]
         struct = {
             "data": struct["data"],

@@ -11,13 +11,16 @@ from spectraline_schemas.spectra import Spectra
 
 _PIXELS = re.compile(r"pixel[^:\n]*: *(\d+)", re.IGNORECASE)
 _MODE = re.compile(r"transmission|reflection|absorbance|irrad|scope", re.IGNORECASE)
+_NO_NUMBER = re.compile(r"-?(?:\xef\xbf\xbd|\xe2\x88\x9e|\?)")
+"""How Java writes NaN and infinity: as U+FFFD and U+221E in UTF-8, or as a question mark."""
 
 
 def read(path: Path) -> Spectra:
     content = path.read_text(encoding="latin-1")
     # The markers' words depend on the language, and a Jaz file's calibration follows the second.
     header, marked, *end = content.split(">>>>>", 2)
-    body = marked.partition("\n")[2].replace(",", ".")
+    body = _NO_NUMBER.sub("nan", marked.partition("\n")[2])
+    body = body.replace(",", " " if "." in body and "\t" not in body else ".")
     rows = [cells for line in body.splitlines() if (cells := line.split())]
     if not rows:
         raise ValueError("it is cut short before its first value")

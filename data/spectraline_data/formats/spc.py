@@ -90,9 +90,8 @@ def _values(cursor: _Cursor, count: int, exponent: int, short: bool, old: bool) 
     """Fixed-point values are fractions of 2 ** exponent."""
     if exponent == FLOATS:
         return cursor.take("f4", count)
-    if short:
-        return cursor.take("i2", count) * 2.0 ** (exponent - 16)
-    if old:  # The high half of each value comes first.
-        halves = cursor.take("u2", 2 * count).reshape(count, 2)
-        return halves[:, ::-1].copy().view("<i4").ravel() * 2.0 ** (exponent - 32)
-    return cursor.take("i4", count) * 2.0 ** (exponent - 32)
+    whole = cursor.take("i2" if short else "i4", count)
+    if old and not short:  # The high half of each value comes first.
+        whole = whole.view("<u2").reshape(count, 2)[:, ::-1].copy().view("<i4").ravel()
+    values: Floats = np.ldexp(whole.astype(float), exponent - 8 * whole.itemsize)
+    return values

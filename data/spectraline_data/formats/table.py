@@ -1,9 +1,8 @@
 """Spectra from a grid of cells, whether a text file or a worksheet held it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice, zip_longest
-from operator import itemgetter
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeAliasType, get_args
 
@@ -20,16 +19,17 @@ from spectraline_data.formats.cells import (
     number,
     text,
 )
+from spectraline_data.formats.columns import Turned, turn
 from spectraline_data.formats.headings import Bands
-from spectraline_data.formats.labels import count_samples, id_rank, read_labels
+from spectraline_data.formats.labels import count_samples, read_labels
 from spectraline_data.formats.layout import (
-    AXIS_HEADING,
     HEAD_ROWS,
     Row,
-    bands_in,
     caption,
     filled,
     find_layout,
+    pick,
+    ragged,
 )
 from spectraline_schemas.spectra import AxisUnit, Floats, Quantity, Spectra
 
@@ -62,53 +62,27 @@ def read_table(path: Path, rows: Iterable[Row], usual_mark: DecimalMark = None) 
     mark = table_mark(head, usual_mark)
     layout = find_layout(head, mark)
     if not layout.across:
-        return _read_columns(path, [*head, *rest], layout.index, mark)
+        turned = turn([*head, *rest], layout.index, mark)
+        header = Header(turned.headings, turned.bands, mark)
+        return _read_body(path, header, turned.spectra.items(), turned)
     header = Header(head[layout.index], layout.bands, mark)
     body = enumerate(chain(head[layout.index + 1 :], rest), layout.index + 2)
-    return _read_body(path, header, body, "row")
-
-
-def _read_columns(path: Path, rows: list[Row], index: int, mark: DecimalMark) -> Spectra:
-    columns = list(zip_longest(*rows, fillvalue=""))
-    if not (bands := bands_in(columns[index], mark)):
-        raise ValueError(
-            f"the wavelengths in column {index + 1} repeat or change direction; "
-            "give each spectrum a column or a row of its own"
-        )
-    width = max(len(rows[place]) for place in bands.places[:3])
-    for place in bands.places.tolist():
-        if len(rows[place]) < width - 1 or len(rows[place]) < 2 or any(rows[place][width:]):
-            raise ValueError(_ragged(f"row {place + 1}", len(rows[place]), width))
-
-    # Rows above the bands hold ids and lab values, unless they are titles, which fill few cells.
-    spectra = [i for i in range(index + 1, width) if any(map(text, _pick(columns[i], bands)))]
-    headings = list(columns[index])
-    above = [p for p in range(bands.places[0]) if any(text(columns[i][p]) for i in spectra)]
-    named = [p for p in above if not headings[p] or AXIS_HEADING.search(folded(headings[p]))]
-    if not any(id_rank(headings[p]) is not None for p in above) and (named or above):
-        headings[(named or above)[0]] = "sample_id"
-    corner = caption(columns[index])
-    for place in Header(headings, bands, mark).label_places:
-        if sum(text(columns[i][place]) != "" for i in spectra) < min(2, len(spectra)):
-            headings[place] = ""
-            for i in spectra:
-                columns[i] = (*columns[i][:place], "", *columns[i][place + 1 :])
-    body = ((i + 1, columns[i]) for i in spectra)
-    return _read_body(path, Header(headings, bands, mark), body, "column", corner)
+    return _read_body(path, header, body)
 
 
 def _read_body(
-    path: Path, header: Header, body: Iterator[tuple[int, Row]], noun: str, corner: str = ""
+    path: Path, header: Header, body: Iterable[tuple[int, Row]], turned: Turned | None = None
 ) -> Spectra:
+    noun = "column" if turned else "row"
     width, places = len(header.cells), header.label_places
     first, last = header.bands.places[[0, -1]]
-    labels, values, notes = [], [], []
+    labels, values, notes = list[Row](), list[Floats](), list[str]()
     for line, row in body:
         if len(row) != width:
             if any(map(text, row[width:])) or (len(row) <= last and any(map(text, row[first:]))):
-                raise ValueError(_ragged(f"{noun} {line}", len(row), width))
+                raise ValueError(ragged(f"{noun} {line}", len(row), width))
             row = [*row[:width], *[""] * (width - len(row))]
-        cells, own = _pick(row, header.bands), [row[place] for place in places]
+        cells, own = pick(row, header.bands), [row[place] for place in places]
         if not any(map(text, cells)) and sum(text(cell) != "" for cell in own) < 2:
             if words := "".join(map(text, own)).strip("`"):
                 notes.append(f"Left out {noun} {line} ({words[:60]!r}), which has no spectrum.")
@@ -119,7 +93,7 @@ def _read_body(
         values.append(_floats(cells, header, f"{noun} {line}"))
     if not values:
         raise ValueError("it has headings but no spectra")
-    return finish_table(path, header, labels, np.array(values), notes, corner, noun == "column")
+    return finish_table(path, header, labels, np.array(values), notes, turned)
 
 
 def finish_table(
@@ -128,8 +102,7 @@ def finish_table(
     label_rows: Sequence[Row],
     values: Floats,
     notes: Sequence[str] = (),
-    corner: str = "",
-    transposed: bool = False,
+    turned: Turned | None = None,
 ) -> Spectra:
     """Spectra from a table's band values and the rows of its other cells."""
     bands, places, notes = header.bands, header.label_places, list(notes)
@@ -137,19 +110,16 @@ def finish_table(
         notes.append(f"Left out the totals or means after sample {count:,}.")
         label_rows, values = label_rows[:count], values[:count]
     headings = [header.cells[place] for place in places]
-    if transposed:
+    if turned:
         label_rows, values = _without_repeated_axes(label_rows, values, bands)
-    for stray in bands.strays:
+    for stray in filter(header.cells.__getitem__, bands.strays):
         _check_stray(
             header.cells[stray], [row[places.index(stray)] for row in label_rows], values, header
         )
         notes.append(f"Took {text(header.cells[stray])!r} as a lab column, not as a band.")
-    labels = read_labels(headings, label_rows, header.mark)
-    corner = corner or caption(header.cells)
-    ids, y_label = labels.ids, f"{corner} {bands.label}"
-    if transposed and len(values) == 1:  # Its heading names the quantity, and the file the sample.
-        y_label = " ".join([y_label, *(ids or [])])
-        ids = None if labels.id_heading == "sample_id" and corner else ids
+    labels = read_labels(headings, label_rows, header.mark, guess_ids=not turned)
+    x_label = f"{turned.x_label if turned else caption(header.cells)} {bands.label}"
+    ids = labels.ids
     if ids:
         ids = [name or f"{sample_name(path)}_{n}" for n, name in enumerate(ids, 1)]
     quantity = _stated(labels.columns, "quantity", Quantity)
@@ -157,8 +127,8 @@ def finish_table(
         path,
         bands.positions,
         values,
-        x_label=_stated(labels.columns, "axis_unit", AxisUnit) or f"{corner} {bands.label}",
-        y_label=y_label,
+        x_label=_stated(labels.columns, "axis_unit", AxisUnit) or x_label,
+        y_label=f"{x_label} {turned.y_label}" if turned else x_label,
         ids=ids,
         columns=labels.columns,
         id_heading=labels.id_heading,
@@ -177,14 +147,6 @@ def _stated(columns: dict[str, NDArray[Any]], heading: str, choices: TypeAliasTy
     if len(found) > 1:
         raise ValueError(f"it mixes {' and '.join(sorted(found))}; save each in its own file")
     return columns.pop(heading)[0]
-
-
-def _pick(row: Row, bands: Bands) -> Row:
-    first, last = bands.places[0], bands.places[-1]
-    if last - first + 1 == len(bands.places):
-        return row[first : last + 1]
-    picked: Row = itemgetter(*bands.places.tolist())(row)
-    return picked
 
 
 def _floats(cells: Row, header: Header, where: str) -> Floats:
@@ -210,11 +172,6 @@ def _floats(cells: Row, header: Header, where: str) -> Floats:
 def _are_units(cells: Row) -> bool:
     """Whether these are the words, such as AU, of a second row of headings."""
     return all(isinstance(c, str) and not is_gap(c) and number(c, ".") is None for c in cells)
-
-
-def _ragged(where: str, cells: int, width: int) -> str:
-    cause = "it is cut short" if cells < width else "a cell holds a separator and needs quotes"
-    return f"{where} has {cells:,} cells in place of {width:,}, so {cause}"
 
 
 def _without_repeated_axes(

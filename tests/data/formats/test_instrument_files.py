@@ -63,6 +63,7 @@ def test_a_binary_matches_its_vendors_export(shared, binary, export):
     np.testing.assert_allclose(ours.values[exported], theirs.values[exported], 1e-4, 1e-3)
 
 
+@pytest.mark.filterwarnings("ignore:Due to '_pack_':DeprecationWarning")
 @pytest.mark.parametrize("name", ["OceanOptics.spc", "nir.spc", "Ft-ir.spc"])
 def test_spc_matches_another_reader(shared, name):
     from spc_io.low_level import SpcRaw

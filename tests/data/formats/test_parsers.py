@@ -115,6 +115,16 @@ FILES = {
     "seven.TRM": avasoft(70),
     "a.RFL8": avasoft8(),
     "a.ttt": f"\nWave ;Sample;Transmittance\n[nm];[counts];[%]\n{lines('{};1;{}\n')}".encode(),
+    "a.tit": (
+        "\nWave ,Dark,Sample,Irradiance,Photon Counts\n[nm],[counts],[counts],[uW],[uMol]\n"
+        + lines("{},1,2,{},3\n")
+    ).encode(),
+    "scope.txt": f"\nWave;Sample;Scope\n[nm];[counts]\n\n{lines('{};{}\n')}".encode(),
+    "ram.txt": f"\nWave;Dark;Reference;Samples\n[nm]\n;;;0;9\n{lines('{};1;2;{};3\n')}".encode(),
+    "commas.txt": ocean(lines("{},{}\n")),
+    "twice.jdx": (
+        f"##TITLE=a\n##NPOINTS=14\n##XYPOINTS=(XY..XY)\n900,4;900,6\n{lines('{},{}\n')}##END="
+    ).encode(),
     "ocean.txt": ocean(lines("{:.2f}\t{:.2f}\r\n").replace(".", ",")),
     "series.txt": ocean(
         lines("\t{0}") + "\n2026-01-01 10:00:00\t1767261600" + lines("\t{1}") + "\n"
@@ -138,6 +148,11 @@ def test_each_format_gives_the_same_spectrum(tmp_path, name):
     np.testing.assert_allclose([spectra.axis, spectra.values[0]], [AXIS, VALUES])
 
 
+def test_where_ocean_has_no_number_there_is_a_gap(tmp_path):
+    (path := tmp_path / "a.txt").write_bytes(ocean("1\t\ufffd\n2\t-∞\n" + lines("{}\t{}\n")))
+    np.testing.assert_array_equal(read(path).values, [[np.nan, np.nan, *VALUES]])
+
+
 @given(
     st.lists(st.integers(-3, 3) | st.integers(-(10**7), 10**7), min_size=1, max_size=60),
     st.integers(2, 30),
@@ -148,7 +163,7 @@ def test_jcamp_compression_is_undone(values, per_line, differences):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in FILES if name[-3:] not in ("csv", "txt", "ttt", "jaz", "mat")]
+    "name", [name for name in FILES if name[-3:] not in ("csv", "txt", "ttt", "tit", "jaz", "mat")]
 )
 def test_a_file_cut_anywhere_is_refused(tmp_path, name):
     for length in range(0, len(FILES[name]) - 1, 7):

@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
@@ -177,6 +177,71 @@ def test_one_spectrum_is_named_after_its_file(tmp_path):
     assert (spectra.ids, spectra.quantity, spectra.columns) == (["egg7"], "absorbance", {})
 
 
+def lines(template):
+    return "".join(template.format(nm, *values) for nm, *values in zip(AXIS, *VALUES, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("text", "ids", "unit", "quantity"),
+    [
+        ("# wavelength a b\n" + lines("{} {} {}\n"), ["a", "b"], "nm", None),
+        (",a\n" + lines("{},{}\n"), ["a"], "nm", None),
+        ("XUNITS\t1/CM\nYUNITS\tABS\nXYDATA\n" + lines("{}\t{}\n"), ["egg"], "cm-1", "absorbance"),
+        ("a,,b,,\nnm,Abs,nm,Abs,\n" + lines("{0},{1},{0},{2},\n"), ["a", "b"], "nm", "absorbance"),
+        (
+            "Method:,Column 1\nnm,Absorbance (AU),Reference Signal (unitless),Sample Signal\n"
+            + lines("{},{},30000,9000\n"),
+            ["egg"],
+            "nm",
+            "absorbance",
+        ),
+        (
+            "Version,2.2\nC0,247.9\n\nPixel,Wavelength,Processed,Raw,Dark\n"
+            + lines("7,{},{},9,8\n"),
+            ["egg"],
+            "nm",
+            None,
+        ),
+        (
+            "Filename-->,a,b\nMode/Unit-->,Reflectance[%],Reflectance[%]\nWavelength[nm],U1,U1\n"
+            + lines("{},{},{}\n"),
+            ["a", "b"],
+            "nm",
+            "reflectance_percent",
+        ),
+    ],
+    ids=["NumPy", "pandas", "JASCO", "Cary", "NIRscan", "Wasatch", "AvaSoft"],
+)
+def test_columns_as_programs_export_them(tmp_path, text, ids, unit, quantity):
+    (path := tmp_path / "egg.txt").write_text(text)
+    spectra = read(path)
+    assert (spectra.ids, spectra.unit, spectra.quantity) == (ids, unit, quantity)
+    np.testing.assert_array_equal(spectra.values, VALUES[: len(ids)])
+
+
+@pytest.mark.parametrize("separator", [", ", "; ", " | "])
+def test_spaces_after_separators(tmp_path, either_reader, separator):
+    text = "".join(separator.join(row) + "\n" for row in clean())
+    (path := tmp_path / "a.csv").write_text(text, encoding="utf-8")
+    check(read(path))
+
+
+@pytest.mark.parametrize("separator", " \t")
+def test_r_writes_no_heading_over_its_row_names(tmp_path, either_reader, separator):
+    headings, *rows = clean("X{}", "NA")
+    rows = [[f'"{name}"', f'"{split}"', *rest] for name, split, *rest in rows]
+    rows.insert(0, [f'"{heading}"' for heading in headings[1:]])
+    text = "".join(separator.join(row) + "\n" for row in rows)
+    (path := tmp_path / "a.txt").write_text(text, encoding="utf-8")
+    check(read(path))
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\ufeff"), min_size=1))
+@example("\x1b[1mid\x1b[0m,origin\n" + "tec001,Córdoba,22.5\ntec002,Zürich,40.1\n" * 14)
+def test_valid_utf8_is_never_taken_for_another_encoding(text):
+    assert delimited.decode(text.encode()) == text
+
+
 def test_thousands_separators(tmp_path):
     for rows in (
         [["1,234.5", "2,000", "7.5"]],
@@ -224,7 +289,7 @@ def test_labels_keep_their_spelling(tmp_path):
         (",740,741,742\n801,1,1,1\n802,1,1,1\n803,1,1,1\n", "both row 1 .* and column 1"),
         ("id,740,741,742,743,744,745,2024\na,1,2,3,4,5,6,3\n", "'2024' stands apart"),
         ("".join(f"{400 + i}\t{i:.3f}\n" for i in range(50))[:-3], "cut short"),
-        ("id,nm,value\n" + "a,400,1\na,401,1\na,402,1\nb,400,1\nb,401,1\nb,402,1\n", "400"),
+        ("id,nm,value\n" + "a,400,1\na,401,1\na,402,1\nb,400,1\nb,401,1\nb,402,1\n", "repeat"),
     ],
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(tmp_path, either_reader, text, cause):
