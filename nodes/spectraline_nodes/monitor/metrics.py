@@ -4,7 +4,13 @@ from collections import Counter as Tally
 from collections.abc import Callable, Iterable, Iterator
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, start_http_server
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Histogram,
+    disable_created_metrics,
+    start_http_server,
+)
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -28,6 +34,7 @@ class Metrics(Collector):
     def __init__(
         self, bus: Bus, settings: Monitor, charts: Callable[[], dict[str, list[Chart]]]
     ) -> None:
+        disable_created_metrics()
         self._charts = charts
         self._bus, self._settings, self._line = bus, settings, bus.line.line
         self._roll, self._registry = Roll(bus), CollectorRegistry()

@@ -47,7 +47,7 @@ class Frame:
                 ).props('dense aria-label="Lane"')
             pulse = Part("pulse")
         self.view = await self._watch.view(self.lane)
-        with ui.element("main").classes(self._tab.lower()):
+        with ui.element("div").classes(f"page {self._tab.lower()}"):
             build(self)
 
         async def beat() -> None:
