@@ -12,6 +12,8 @@ def command(line_file: LineFile) -> None:
     with supervise(line_file) as supervisor:
         line = supervisor.line
         typer.echo(f"Running line {line.line}. Press Ctrl-C to stop.", err=True)
+        if console := line.console:
+            typer.echo(f"The console is at {console.url}", err=True)
         while not supervisor.interrupted:
             supervisor.poll()
             time.sleep(POLL_S)

@@ -29,6 +29,11 @@ class Console(Settings):
             raise ValueError("give both certificate and key, or neither")
         return self
 
+    @property
+    def url(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{'https' if self.certificate else 'http'}://{host}:{self.port}"
+
 
 class Monitor(Settings):
     host: Host = "127.0.0.1"
