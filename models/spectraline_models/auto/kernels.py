@@ -56,14 +56,18 @@ def kernel_candidates(
 ) -> Iterator[Candidate]:
     """Ridge regression, and then each shape of Gaussian kernel added to it."""
     linear = Z @ Z.T + INTERCEPT
-    noise, residuals = _tune(linear, Y, tests)
+    if Z.shape[1] < len(Z) / 2:  # The same decomposition, in a fraction of the time.
+        U, singular, _ = np.linalg.svd(np.column_stack([Z, np.full(len(Z), INTERCEPT**0.5)]))
+        noise, residuals = _tune(np.pad(singular**2, (0, len(Z) - len(singular))), U, Y, tests)
+    else:
+        noise, residuals = _tune(*np.linalg.eigh(linear), Y, tests)
     yield Candidate("ridge regression", residuals, partial(_solve, noise=noise, shape=None))
     if shapes:
         loadings, variances = principal_components(Z, N_SCORES)
         scores = Z @ loadings
     for shape in shapes:
         S = scores * shape.scales(variances)
-        noise, residuals = _tune(linear + shape.covariance(S, S), Y, tests)
+        noise, residuals = _tune(*np.linalg.eigh(linear + shape.covariance(S, S)), Y, tests)
         name = (
             f"Gaussian process ({min(shape.n_scores, len(variances))} scores, "
             f"whitening {shape.whitening:g}, γ {shape.gamma:g})"
@@ -71,12 +75,11 @@ def kernel_candidates(
         yield Candidate(name, residuals, partial(_solve, noise=noise, shape=shape))
 
 
-def _tune(K: Floats, Y: Floats, tests: Tests) -> tuple[float, Floats]:
+def _tune(eigenvalues: Floats, U: Floats, Y: Floats, tests: Tests) -> tuple[float, Floats]:
     """λ and its residuals: the likeliest λ, raised for as long as cross-validation gains by it.
 
     The likelihood alone trusts replicates too much, since they share their laboratory error.
     """
-    eigenvalues, U = np.linalg.eigh(K)
     rotated = U.T @ Y
     inverses = 1 / (eigenvalues.clip(min=0) + NOISES[:, None])
     fits = inverses @ np.vecdot(rotated, rotated) + 1e-300

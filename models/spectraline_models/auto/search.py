@@ -72,6 +72,8 @@ LEAST_WEIGHT = 0.005
 LEAST_BASE_WEIGHT = 0.1
 """A pretreatment that cannot be folded costs time on the line, so it must count this much."""
 MAX_GAUSSIANS = 6
+MAX_CLASSES_TO_SELECT = 8
+"""More classes need most of the bands between them."""
 
 
 class Entry(NamedTuple):
@@ -91,6 +93,8 @@ def try_candidates(
     level, n_bands = EFFORTS.index(effort), X.shape[1]
     widths = {max(n_bands // 40, 3), max(n_bands // 12, 3), 1} if n_bands >= FEWEST_BANDS else {1}
     neighbourhoods = sorted(widths, key=lambda width: (width == 1, width))[: level + 1]
+    if Y.shape[1] > MAX_CLASSES_TO_SELECT:
+        neighbourhoods = []
     shapes = [shape for shape, least in SHAPES.items() if least <= level]
     trim = quiet_range(X)
     wanted: dict[View, NDArray[np.bool_]] = {}
@@ -130,6 +134,8 @@ def choose(entries: list[Entry], n_samples: int, most: int) -> tuple[Floats, str
     weights, errors = blended(allowed)
     start, joined = errors, []
     for family, (name, gain, luck) in CHALLENGERS.items():
+        if family not in families:
+            continue
         trial, reached = blended(allowed | (families == family))
         better = np.all(reached < errors * (1 - gain - luck / np.sqrt(n_samples)))
         if better and trial[families == family].any():

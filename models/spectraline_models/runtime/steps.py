@@ -12,8 +12,11 @@ from spectraline_schemas.spectra import Floats
 
 type Arrays = dict[str, NDArray[np.float32]]
 
-BLOCK_VALUES = 1 << 17
-"""Large inputs run in blocks of about this many numbers, which stay in the processor's cache."""
+BLOCK_VALUES = 1 << 15
+"""Wide inputs run in blocks of about this many numbers, which stay in the processor's cache."""
+FEWEST_BLOCK_ROWS = 16
+MOST_ROWS = 512
+"""At a time through all the stages. It bounds what kernels and adapters hold."""
 
 
 class Step(NamedTuple):
@@ -54,7 +57,17 @@ class Program:
         self._calls = [(step.operation.build(), step.inputs, step.output) for step in steps]
 
     def __call__(self, arrays: Mapping[str, NDArray[np.float32]]) -> Arrays:
-        results = self._compute(arrays) if self._calls else {}
+        results: Arrays = {}
+        if self._calls:
+            n_rows, width = arrays[self._read[0]].shape
+            block = max(BLOCK_VALUES // width, FEWEST_BLOCK_ROWS)
+            if n_rows <= block:
+                results = self._compute(arrays)
+            else:
+                results = _joined(
+                    self._compute({name: arrays[name][at : at + block] for name in self._read})
+                    for at in range(0, n_rows, block)
+                )
         for name in self._passed:
             results[name] = arrays[name]
         return results
@@ -98,12 +111,15 @@ def run_stages(
     adapt: Callable[[NDArray[Any]], NDArray[np.float32]] | None = None,
 ) -> Arrays:
     """Run every stage on any number of rows, in bounded memory."""
-    block = max(BLOCK_VALUES // values.shape[1], 64)
-    if len(values) > block:
-        starts = range(0, len(values), block)
-        parts = [run_stages(programs, values[start : start + block], adapt) for start in starts]
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    if len(values) > MOST_ROWS:
+        starts = range(0, len(values), MOST_ROWS)
+        return _joined(run_stages(programs, values[at : at + MOST_ROWS], adapt) for at in starts)
     arrays = {SPECTRUM: adapt(values) if adapt else values.astype(np.float32, copy=False)}
     for program in programs.values():
         arrays = program(arrays)
     return arrays
+
+
+def _joined(blocks: Iterable[Arrays]) -> Arrays:
+    parts = list(blocks)
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -60,7 +60,11 @@ def _suspects(scored: Scored, target: Target) -> Indices:
     if isinstance(target, ClassTarget):
         chances = softmax(np.nan_to_num(scored.outputs, neginf=-1e9) * target.sharpness, axis=1)
         stated = scored.measured[:, None] == np.array(target.classes)
-        doubt = SUSPECT_CHANCE / np.maximum((chances * stated).sum(axis=1), 1e-300)
+        doubt = (
+            SUSPECT_CHANCE
+            / (len(target.classes) - 1)
+            / np.maximum((chances * stated).sum(axis=1), 1e-300)
+        )
     else:
         errors = scored.predicted - scored.measured
         errors = np.abs(errors - np.median(errors))
