@@ -1,6 +1,7 @@
 """TOML files that people write: the line file and recipes."""
 
 import tomllib
+import unicodedata
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -30,10 +31,16 @@ def read_settings[S: Settings](path: Path, schema: type[S]) -> S:
         return schema.model_validate(table, context={"folder": path.absolute().parent})
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(
-            f"{path} is not valid TOML: {error}. Put text in straight quotes, and write "
-            "decimals with a point and paths with forward slashes."
-        ) from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply; is it the right file?") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}. {_cure(error)}") from None
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from None
+
+
+def _cure(error: tomllib.TOMLDecodeError) -> str:
+    character = error.doc[error.pos : error.pos + 1]
+    if not character.isascii():
+        return f"Retype the {unicodedata.name(character, 'character').lower()} there as plain text."
+    return "Put text in quotes, and write decimals with a point and paths with forward slashes."

@@ -38,6 +38,8 @@ def test_paths_are_relative_to_the_file(tmp_path):
         ('instrument = { kind = "mqtt" }', "", "needs one instrument"),
         ('"eggs.model"', '"models\\new.model"', "backslash"),
         ("[[lanes]]", "[[lanes]", "not valid TOML"),
+        ("line = ", "line =\xa0", "Retype the no-break space"),
+        ('"eggs"', "“eggs”", "Retype the left double quotation mark"),
     ],
 )
 def test_mistakes_are_named(tmp_path, old, new, complaint):
