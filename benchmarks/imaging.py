@@ -72,6 +72,10 @@ def best_of(repeats, function, *arguments):
     return min(times)
 
 
+def ignore(*_):
+    pass
+
+
 def run(*command):
     subprocess.run([sys.executable, *map(str, command)], check=True, capture_output=True)
 
@@ -158,7 +162,7 @@ def linescan(folder):
     camera = Camera(640, N_BANDS)
     dark, white = camera.write_references(folder)
     belt = np.tile(stretch(camera, 640, 100, filled=False), (10, 1, 1))
-    bench = SimpleNamespace(lane=SimpleNamespace(name="1"), alarm=lambda name, text: None)
+    bench = SimpleNamespace(lane=SimpleNamespace(name="1"), alarm=ignore, record=ignore)
     print("\n`linescan` on one core: 640 × 224 frames, 57 % of the belt under food.\n")
     print("| Frames arrive | Frames/s | Objects | Longest pause, ms | Merely copying, frames/s |")
     print("|---|---|---|---|---|")

@@ -1,3 +1,4 @@
+import hashlib
 import os
 import sys
 import time
@@ -30,7 +31,10 @@ class Rig:
         self.dark, self.white = self.camera.write_references(folder)
         self.lane, self.stopping = SimpleNamespace(name="a"), Event()
         self.messages, self.alarms = Queue(), {}
-        self.alarm = self.alarms.__setitem__
+        self.alarm, self.events = self.alarms.__setitem__, []
+
+    def record(self, kind, text):
+        self.events.append(text)
 
     def listen(self, topic):
         return self.messages
@@ -160,6 +164,8 @@ def test_old_references_stop_grading_until_they_are_saved_again(rig):
     rig.camera.write_references(rig.path)
     assert summary(rig.publish(rig.frames(), 80)) == EXPECTED
     assert rig.alarms["camera_references"] is None
+    renewed = hashlib.sha256(rig.white.with_suffix(".img").read_bytes()).hexdigest()[:16]
+    assert [renewed in text for text in rig.events] == [False, True]
 
 
 def test_frames_that_do_not_fit_are_refused(rig):
@@ -210,3 +216,5 @@ def test_from_cubes_to_a_model_to_sorted_objects(tmp_path):
         ("abc"[index % 3], piece.tvc, piece.column, "ok")
         for index, piece in enumerate(scene.slices)
     ]
+    events = open_archive(tmp_path / "archive").rows("from events where kind = 'reference'")
+    assert "whiteReference.img has hash" in events[0]["text"]

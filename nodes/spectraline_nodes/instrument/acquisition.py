@@ -13,6 +13,7 @@ from typing import Any
 from spectraline_nodes.bus import Bus, Delivery
 from spectraline_nodes.drivers import find_driver
 from spectraline_nodes.instrument.driver import Instrument, Reading, Referenced
+from spectraline_nodes.spool.recorder import Recorder
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.line import Lane
 from spectraline_schemas.messages.base import Message
@@ -31,12 +32,14 @@ class Acquisition:
         self,
         bus: Bus,
         lane: Lane,
+        recorder: Recorder,
         opened: Callable[[Axis | None], None],
         deliver: Callable[[Sequence[Reading]], None],
     ) -> None:
         assert lane.instrument
         self.line, self.lane, self.stopping = bus.line, lane, threading.Event()
         self._bus, self._opened, self._deliver = bus, opened, deliver
+        self._recorder = recorder
         self.exposure: Mapping[str, float | str] | None = None
         self._ended = threading.Event()
         self._handed = 0
@@ -67,6 +70,9 @@ class Acquisition:
 
     def alarm(self, name: str, text: str | None) -> None:
         self._bus.call(lambda: self._bus.health.alarm(name, text))
+
+    def record(self, kind: str, text: str) -> None:
+        self._bus.call(partial(self._recorder.event, kind, text))
 
     def reopened(self, axis: Axis | None) -> None:
         if self._referenced:

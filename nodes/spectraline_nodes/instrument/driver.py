@@ -98,6 +98,9 @@ class Bench(Protocol):
     def alarm(self, name: str, text: str | None) -> None:
         """Say what is wrong and what to do; None clears the alarm."""
 
+    def record(self, kind: str, text: str) -> None:
+        """Add an event to the archive."""
+
     def reopened(self, axis: Axis | None) -> None:
         """For a driver that reconnects by itself: its axis or its exposure may have changed."""
 

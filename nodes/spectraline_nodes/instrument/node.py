@@ -38,7 +38,7 @@ class InstrumentNode:
         self._references = References(folder, lane.instrument.reference_hours)
         self._feeds = {n: Feed(bus, bus.line.lane(n), self._references) for n in lane.fed_lanes}
         self._own = self._feeds[lane.name]
-        self._acquisition = Acquisition(bus, lane, self._opened, self._deliver)
+        self._acquisition = Acquisition(bus, lane, self._own.recorder, self._opened, self._deliver)
         driver = self._acquisition.driver
         self._spooled = driver.spooled if isinstance(driver, Acknowledging) else None
         self._references_itself = isinstance(driver, SelfReferencing)
@@ -74,8 +74,9 @@ class InstrumentNode:
     def _tend(self) -> None:
         references = self._references
         references.review(self._own.axis, self._acquisition.exposure)
-        expiring = references.valid and references.complaint
-        self._bus.health.alarm("references", references.complaint if expiring else None)
+        # A model that needs them raises its own alarm. A line that collects has none to do so.
+        matters = references.valid or (references.have_lapsed and not self._own.shelf.active)
+        self._bus.health.alarm("references", references.complaint if matters else None)
         if self._references_itself and references.complaint:
             self._renew_references()
         else:

@@ -1,5 +1,6 @@
 """The dark and white references of one instrument."""
 
+import math
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +14,8 @@ from spectraline_schemas.messages.context import Axis, Reference, ReferenceSpect
 WARNING_SHARE = 0.9
 MIN_CONTRAST = 0.25
 """A white's brightest tenth of the bands must exceed the dark by this share of the dark."""
+UNLIT = 0.001
+"""A band with less than this share of the best band's white − dark would give only noise."""
 
 
 class _Saved(Stored):
@@ -25,6 +28,7 @@ class References:
     def __init__(self, folder: Path, hours: float) -> None:
         self._path, self._lifetime_s = folder / "reference.json", hours * 3600
         self.latest = _Saved.load(self._path).reference
+        self._usable = self._without_unlit_bands()
         self._taken_s = {
             kind: time.monotonic() - abs(time.time_ns() - spectrum.time_ns) / 1e9
             for kind, spectrum in self._spectra().items()
@@ -32,6 +36,10 @@ class References:
         self.valid: Reference | None = None
         """Both references, if they hold now."""
         self.complaint: str | None = None
+
+    @property
+    def have_lapsed(self) -> bool:
+        return self._usable is not None and self.valid is None
 
     def take(self, kind: str, spectrum: ReferenceSpectrum, axis: Axis) -> None:
         """Check it against its partner, and store it."""
@@ -43,10 +51,13 @@ class References:
         if len(pair) == 2:
             dark, white = np.array(pair["dark"].counts), np.array(pair["white"].counts)
             if np.quantile(white - dark, 0.9) <= MIN_CONTRAST * abs(np.median(dark)):
-                cure = "Cover the sensor" if kind == "dark" else "Check the lamp and the tile"
-                raise InputError(f"The white would be hardly brighter than the dark. {cure}.")
+                raise InputError(
+                    "The white would be hardly brighter than the dark. Block all light for the "
+                    "dark, and check the lamp and the tile for the white."
+                )
         reference = Reference(axis=axis.digest, dark=pair.get("dark"), white=pair.get("white"))
         self.latest = _Saved(reference=reference).saved(self._path).reference
+        self._usable = self._without_unlit_bands()
         self._taken_s[kind] = time.monotonic()
 
     def review(self, axis: Axis | None, exposure: Mapping[str, float | str] | None) -> None:
@@ -62,11 +73,20 @@ class References:
         elif (age_s := time.monotonic() - min(self._taken_s.values())) > self._lifetime_s:
             problem = "The references have expired"
         else:
-            self.valid, soon = self.latest, age_s > WARNING_SHARE * self._lifetime_s
-            minutes = (self._lifetime_s - age_s) / 60
-            problem = f"The references expire in {minutes:.0f} minutes" if soon else ""
+            self.valid, soon = self._usable, age_s > WARNING_SHARE * self._lifetime_s
+            minutes = math.ceil((self._lifetime_s - age_s) / 60)
+            problem = f"The references expire within {minutes} min" if soon else ""
         cure = "Run `spectraline reference dark` and `spectraline reference white`."
         self.complaint = f"{problem}. {cure}" if problem else None
+
+    def _without_unlit_bands(self) -> Reference | None:
+        """The pair. Where the white is set to the dark, the line and the archive bridge a band."""
+        if not (self.latest and (dark := self.latest.dark) and (white := self.latest.white)):
+            return None
+        span = np.subtract(white.counts, dark.counts)
+        counts = np.where(span > UNLIT * np.quantile(span, 0.99), white.counts, dark.counts)
+        masked = white.model_copy(update={"counts": counts.tolist()})
+        return Reference(axis=self.latest.axis, dark=dark, white=masked)
 
     def _spectra(self) -> dict[str, ReferenceSpectrum]:
         pair = {"dark": self.latest.dark, "white": self.latest.white} if self.latest else {}

@@ -21,6 +21,7 @@ from spectraline_nodes.instrument.drivers.linescan_sources import (
     CubeCamera,
     FolderCamera,
 )
+from spectraline_schemas import codec
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.line.camera import Linescan
 from spectraline_schemas.messages.context import Axis
@@ -56,7 +57,7 @@ def create(settings: Linescan, bench: Bench) -> LinescanInstrument:
 class LinescanInstrument:
     def __init__(self, camera: Camera, settings: Linescan, bench: Bench) -> None:
         self._camera, self._settings, self._alarms = camera, settings, Alarms(bench.alarm)
-        self._lanes = settings.lanes or [bench.lane.name]
+        self._lanes, self._record = settings.lanes or [bench.lane.name], bench.record
         self._load()
         self._next_frame: int | None = None
         self._clock_ns = 0
@@ -102,6 +103,8 @@ class LinescanInstrument:
         self._saved_s = [reference.stat().st_mtime for reference in self._references]
         watched = self._edges[0], self._edges[-1]
         self._stream = Stream(masks, settings.min_pixels, settings.max_lines, watched)
+        hashes = (f" {p.name} has hash {codec.digest(p.read_bytes())}." for p in self._references)
+        self._record("reference", f"Camera: {scan.describe()}.{''.join(hashes)}")
 
     def _check_references(self) -> list[Reading]:
         """Take up references that were saved anew, and stop grading under ones that are too old."""
