@@ -8,6 +8,7 @@ import pytest
 from spectraline_data.formats import read
 from spectraline_schemas.errors import InputError
 from tests.support.benches import Bench
+from tests.support.cubes import save_cube
 from tests.support.lines import wait_for
 
 BANDS = range(900, 940)
@@ -67,6 +68,27 @@ def test_files_are_taken_once_and_left_in_place(start, scans):
     assert stays_quiet(bench)
     assert stays_quiet(start(pattern="*.csv"))
     assert (scans / "monday/egg1.csv").read_text() == scan(1)
+
+
+def test_files_stay_taken_when_their_folder_moves(start, scans):
+    (scans / "egg.csv").write_text(scan(1))
+    items(start())
+    scans.rename(scans.with_name("moved"))
+    assert stays_quiet(start(path="moved"))
+
+
+def test_the_line_s_own_archive_is_not_watched(start, tmp_path):
+    bench = start(path=".", pattern="*.csv")
+    (tmp_path / "archive").mkdir()
+    (tmp_path / "archive/egg.csv").write_text(scan(1))
+    assert stays_quiet(bench)
+
+
+def test_a_header_and_its_data_are_one_item(start, scans):
+    bench = start()
+    save_cube(scans / "egg.hdr", np.ones((1, 1, len(BANDS)), np.float32), BANDS)
+    assert len(items(bench)) == 1
+    assert stays_quiet(bench)
 
 
 def test_a_file_that_is_open_for_writing_is_left_alone(start, scans):

@@ -20,6 +20,10 @@ def is_hidden(name: str) -> bool:
     return name.startswith((".", "~$", "__MACOSX"))
 
 
+def is_data_name(name: str) -> bool:
+    return not (is_hidden(name) or _NOT_DATA.search(name))
+
+
 def find_files(path: Path, besides: Iterable[Path] = ()) -> list[Path]:
     """A file itself, or the data files in a folder or that match a pattern, in natural order."""
     if path.is_file():
@@ -40,7 +44,7 @@ def find_files(path: Path, besides: Iterable[Path] = ()) -> list[Path]:
     found = [
         file
         for file in files
-        if not (is_hidden(file.name) or _NOT_DATA.search(file.name))
+        if is_data_name(file.name)
         and not (file.name in excluded and file.resolve() == excluded[file.name])
         and header_beside(file) not in files
     ]

@@ -16,7 +16,8 @@ from pathlib import Path
 import numpy as np
 
 from spectraline_data.formats import read
-from spectraline_data.formats.sources import _NOT_DATA, is_hidden
+from spectraline_data.formats.envi import header_beside
+from spectraline_data.formats.sources import is_data_name, is_hidden
 from spectraline_nodes.hardware.alarms import Alarms
 from spectraline_nodes.instrument.driver import Bench, Reading
 from spectraline_nodes.instrument.ledger import Entry, Ledger
@@ -56,6 +57,7 @@ class Watcher:
             )
         self._settings, self._bench, self._alarms = settings, bench, Alarms(bench.alarm)
         self._first_quiet_s = min(settings.patience_s, deadline_ms / 2000)
+        self._own_folders = {bench.line.archive.resolve(), bench.line.state.resolve()}
         self._ledger = Ledger(bench.folder / "taken.sqlite")
         self._taken = self._ledger.load()
         self._seen: dict[str, Sighting] = {}
@@ -95,7 +97,7 @@ class Watcher:
     def _look(self, status: Status) -> None:
         began_s, now_ns = time.monotonic(), time.monotonic_ns()
         try:
-            versions = dict(self._walk(self._settings.path))
+            versions = dict(self._walk(self._settings.path.resolve(), ""))
         except OSError as error:
             raise InputError(
                 f"Cannot watch {error.filename}: {error.strerror}. Check `path` in the line file, "
@@ -111,20 +113,25 @@ class Watcher:
         # A large folder gets a third of the time at the most.
         self._look_s = began_s + max(POLL_S, 3 * (time.monotonic() - began_s))
 
-    def _walk(self, folder: Path) -> Iterator[tuple[str, tuple[int, int]]]:
+    def _walk(self, folder: Path, prefix: str) -> Iterator[tuple[str, tuple[int, int]]]:
+        """Names are relative, so that files stay taken when their folder is moved."""
         pattern = self._settings.pattern.casefold()
         for entry in list(os.scandir(folder)):
             try:
                 if entry.is_dir(follow_symlinks=False):
-                    yield from () if is_hidden(entry.name) else self._walk(Path(entry.path))
+                    if not (is_hidden(entry.name) or Path(entry.path) in self._own_folders):
+                        yield from self._walk(Path(entry.path), f"{prefix}{entry.name}/")
                 elif is_data_name(entry.name) and fnmatchcase(entry.name.casefold(), pattern):
-                    yield entry.path, _version(entry.stat())
+                    yield prefix + entry.name, _version(entry.stat())
             except FileNotFoundError, PermissionError:
                 continue  # Renamed this moment, or a system's own folder.
 
     def _consider(self, name: str, sighting: Sighting) -> None:
         """Take the file, unless there is a sign that more of it is coming."""
-        settings, path = self._settings, Path(name)
+        settings, path = self._settings, self._settings.path / name
+        if header_beside(path):  # An ENVI file is taken through its header.
+            self._take(name, Entry(*sighting.version), [])
+            return
         quiet_s = time.monotonic() - sighting.changed_s
         out_of_patience = quiet_s >= settings.patience_s
         try:
@@ -176,10 +183,6 @@ class Watcher:
         self._ready += readings
         if readings:
             self._unspooled[id(readings[-1])] = (readings[-1], name, entry)
-
-
-def is_data_name(name: str) -> bool:
-    return not (is_hidden(name) or _NOT_DATA.search(name))
 
 
 def _version(status: os.stat_result) -> tuple[int, int]:
