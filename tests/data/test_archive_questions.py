@@ -7,6 +7,7 @@ import os
 import pty
 import shutil
 import subprocess
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,17 @@ from spectraline_schemas.errors import InputError
 from spectraline_schemas.manifest import NumericTarget
 from spectraline_schemas.messages.context import Axis, ModelFile, Reference
 from spectraline_schemas.messages.records import Lot
-from tests.support.archives import NOON, SECOND, STREAM, decided, item, make_archive, raw, record
+from tests.support.archives import (
+    DAY,
+    NOON,
+    SECOND,
+    STREAM,
+    decided,
+    item,
+    make_archive,
+    raw,
+    record,
+)
 from tests.support.commands import ROOT, SPECTRALINE, spectraline
 
 NM = np.array([600.0, 650, 700, 750, 800])
@@ -179,6 +190,15 @@ def test_every_question_has_an_answer_in_an_empty_archive(tmp_path):
         assert [opened.rows(example.sql) for example in EXAMPLES] == [[]] * 10
 
 
+def test_a_condition_on_the_day_opens_no_other_days_files(tmp_path):
+    make_archive(tmp_path, sorter=[decided([item(n, NOON + n * DAY)]) for n in range(3)])
+    max(tmp_path.glob("sealed/items/*/*/*")).write_bytes(b"damaged")
+    query = "SELECT time::DATE AS day, count(*) FROM items WHERE file_day = ? GROUP BY day"
+    with open_archive(tmp_path) as opened:
+        assert opened.sql(query, [day := date(2024, 10, 5)]).fetchall() == [(day, 1)]
+
+
+@pytest.mark.filterwarnings("error")
 def test_a_notebook_gets_a_data_frame(folder):
     frame = open_archive(folder).sql("FROM items WHERE lot = ? ORDER BY time", ["L2"]).df()
     assert frame.sample_id.tolist() == IDS[40:]
@@ -194,8 +214,9 @@ def test_pandas_reads_the_sealed_files(copy):
 def test_sql_prints_csv_and_json_in_which_text_stays_text(folder):
     query = """SELECT sample_id, -value AS v, time, [1, 2] AS v, 'a,"b' AS t, NULL AS gap,
         sum(2) OVER () AS total, 'nan'::DOUBLE AS nan FROM items WHERE sequence = 0"""
-    text = spectraline("sql", query, "--archive", folder, "--format", "csv").stdout
-    assert list(csv.reader(io.StringIO(text))) == [
+    result = spectraline("sql", query, "--archive", folder, "--format", "csv")
+    assert not result.stderr
+    assert list(csv.reader(io.StringIO(result.stdout))) == [
         ["sample_id", "v", "time", "v_", "t", "gap", "total", "nan"],
         ["'=1+1", "-50", "2024-10-04 12:00:00.000000", "[1,2]", 'a,"b', "", "2", ""],
     ]

@@ -2,18 +2,20 @@
 
 import json
 import math
+import os
 import resource
 import subprocess
 
 import numpy as np
 import pytest
 
-from spectraline_data.archive import open_archive
+from spectraline_data.archive import bucket, open_archive
 from spectraline_nodes.bus import Bus
 from spectraline_nodes.spool.frames import Kind
 from spectraline_schemas import topics
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.line import read_line
+from spectraline_schemas.line.archive import S3
 from spectraline_schemas.messages.context import Axis
 from spectraline_schemas.messages.records import Event, Extra
 from tests.support import archives
@@ -118,6 +120,22 @@ def test_a_disk_that_refuses_is_an_alarm_and_nothing_is_acknowledged(sender):
             SORTER, lambda r: r.stored == 1 and not r.busy and "writing" not in sender.alarms
         )
     assert sender.sql("SELECT sequence FROM items") == [(0,)]
+
+
+def test_the_s3_client_is_given_everything_and_looks_nothing_up(monkeypatch):
+    made = []
+    monkeypatch.setattr(os, "environ", KEYS | {"AWS_EC2_METADATA_DISABLED": "false"})
+    monkeypatch.setattr(
+        bucket.fs, "S3FileSystem", lambda **options: made.append(options | os.environ)
+    )
+    settings = S3(url="s3://plant", endpoint="http://127.0.0.1:9000")
+    bucket.Bucket(settings)
+    assert made[0]["AWS_EC2_METADATA_DISABLED"] == "true"
+    assert all(made[0][name] for name in ("access_key", "secret_key", "region"))
+    del os.environ["AWS_ACCESS_KEY_ID"]
+    with pytest.raises(InputError, match="Set AWS_ACCESS_KEY_ID"):
+        bucket.Bucket(settings)
+    assert len(made) == 1
 
 
 def test_sealed_files_reach_the_bucket_through_an_outage(sender, tmp_path, monkeypatch):

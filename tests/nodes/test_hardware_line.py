@@ -3,12 +3,15 @@
 import os
 import subprocess
 
+import numpy as np
 import pytest
 
 from spectraline_data.archive import open_archive
+from spectraline_data.formats import read
 from spectraline_schemas import topics
+from spectraline_schemas.messages.commands import Deploy
 from spectraline_schemas.messages.inputs import Measure
-from tests.support.commands import SPECTRALINE
+from tests.support.commands import SPECTRALINE, spectraline
 from tests.support.lines import process
 from tests.support.plcs import ModbusPlc
 from tests.support.rig import Rig, brightness_model, light_of, outlet_of
@@ -110,9 +113,10 @@ def test_the_line_alarms_fails_safe_and_recovers(tmp_path):
             assert outcome(0.5) == ("ok", 2, True)
 
 
-def test_references_are_found_renewed_and_expire(tmp_path):
-    instrument = BY_REQUEST | {"items_per_hour": 2400, "reference_hours": 8 / 3600}
-    with Rig(tmp_path, instrument, {"travel_ms": 2500}, brightness_model()) as rig:
+def test_references_are_found_and_renewed_and_counts_need_none(tmp_path):
+    instrument = BY_REQUEST | {"items_per_hour": 2400}
+    counts_model = brightness_model("counts", "AA>=10000,B")
+    with Rig(tmp_path, instrument, {"travel_ms": 2500}, counts_model) as rig:
 
         def reference(kind, light, *options, status=0):
             rig.scene.light = light
@@ -120,45 +124,56 @@ def test_references_are_found_renewed_and_expire(tmp_path):
             return result.stdout + result.stderr
 
         rig.scene.lamp = 20
+        assert [measure(rig, light)["grade"] for light in (1, 0.1)] == ["AA", "B"]
+        assert not rig.alarms
         rig.take_references()
+        rig.requests.ask("1", Deploy(model=brightness_model().to_bytes()))
         assert "hardly brighter" in reference("white", 0, status=2)
         assert "Set the exposure" in reference("product", 0.9)
         assert measure(rig, 0.5)["status"] == "no_reference"
         assert "no dark" in reference("white", 1, "--find-exposure")
         assert "Took the dark" in reference("dark", 0)
-        rig.take_references()
         assert measure(rig, 0.5)["grade"] == "A"
         rig.scene.lamp = 10
         assert measure(rig, 0.5)["grade"] == "B"
         rig.take_references()
         assert measure(rig, 0.5)["grade"] == "A"
-        rig.until(lambda: not rig.alarms)
-        rig.until(lambda: "references" in rig.alarms)
-        assert rig.statuses["instrument"].lanes["1"].reference
-        rig.until(lambda: not rig.statuses["instrument"].lanes["1"].reference)
-        assert measure(rig, 0.5)["status"] == "no_reference"
 
 
-def test_a_calibration_is_collected_without_a_model_and_counts_need_no_white(tmp_path):
-    sorter = {"travel_ms": 1000, "sample": 7}
-    with Rig(tmp_path, BY_REQUEST | {"trigger": "mqtt"}, sorter, None) as rig:
+def test_expired_references_alarm_a_collecting_line_and_stop_a_grading_one(tmp_path):
+    with Rig(tmp_path, BY_REQUEST | {"reference_hours": 3 / 3600}, {}, None) as rig:
+        rig.scene.lamp = 20
+        rig.take_references()
+        rig.until(lambda: "have expired" in rig.statuses["instrument"].alarms.get("references", ""))
+        rig.requests.ask("1", Deploy(model=brightness_model().to_bytes()))
+        item = measure(rig, 0.5)
+        assert (item["status"], item["outlet"]) == ("no_reference", 0)
+        rig.until(lambda: "have expired" in rig.statuses["instrument"].alarms.get("model 1", ""))
+
+
+def test_a_calibration_is_collected_without_a_model_or_an_alarm(tmp_path):
+    lights = np.linspace(0.1, 0.9, 12).round(3)
+    with Rig(tmp_path, BY_REQUEST, {"travel_ms": 2000, "sample": 7}, None) as rig:
+        rig.scene.lamp = 20
+        rig.take_references()
         rig.command("ids", rig.line_file, "typed")
-        rig.command("ids", rig.line_file, input="scanned\r\n\n")
-        command = (*SPECTRALINE, "sample", 3)
+        rig.command("ids", rig.line_file, input="\ufeffscanned\r\n\n")
+        command = (*SPECTRALINE, "sample", len(lights))
         with process(*command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as sample:
             rig.until(lambda: rig.statuses["instrument"].lanes["1"].samples_to_draw)
-            items = [measure(rig, light) for light in (0.1, 0.2, 0.3, 0.4)]
+            items = [measure(rig, light) for light in (*lights, 0.5)]
             listed = sample.stdout.read().splitlines()
-        assert listed == ["sample_id,order", "typed,1", "scanned,2", "1-000003,3"]
-        assert [item["outlet"] for item in items] == [7, 7, 7, 0]
+        assert listed[:4] == ["sample_id,order", "typed,1", "scanned,2", "1-000003,3"]
+        assert [item["outlet"] for item in items] == [7] * len(lights) + [0]
         assert not rig.raised
         assert "Stop the line" in rig.command("outlets", rig.line_file, status=2).stderr
 
-        brightness_model("counts", "AA>=2000,B").save(tmp_path / "counts.model")
-        rig.command("deploy", tmp_path / "counts.model", rig.line_file)
-        assert [measure(rig, light)["grade"] for light in (1, 0.1)] == ["AA", "B"]
-    rows = archived(rig, "select sample_id from spectra order by sequence limit 2")
-    assert [row["sample_id"] for row in rows] == ["typed", "scanned"]
+    sheet = [f"{row},{value}\n" for row, value in zip(listed, ["light", *lights], strict=True)]
+    (tmp_path / "lab.csv").write_text("".join(sheet))
+    spectraline("lab", "import", "lab.csv", cwd=tmp_path)
+    spectra = read(tmp_path / "archive")
+    assert spectra.column("light")[: len(lights)] == pytest.approx(lights)
+    assert spectra.values == pytest.approx(np.outer([*lights, 0.5], np.ones(2048)), abs=0.001)
 
 
 def test_a_watched_folder_feeds_a_line(tmp_path):

@@ -130,7 +130,7 @@ def _as_json(comparison: Comparison) -> str:
 
 def _as_text(comparison: Comparison) -> str:
     """Aligned columns, never wrapped or cut: a figure with digits missing would mislead."""
-    from spectraline_models.compare.tables import cell_text
+    from spectraline_models.compare.cells import cell_text
 
     lines = [comparison.split]
     for table in comparison.tables:

@@ -33,7 +33,7 @@ def command(
     name = line.lane(lane).name
 
     def send(typed: list[str], replace: bool = False) -> None:
-        ids = [text.removeprefix("\ufeff").strip() for text in typed]
+        ids = [text.strip() for text in typed]
         if any(len(text) > MAX_TEXT or not text.isprintable() for text in ids):
             raise InputError(f"A sample id is up to {MAX_TEXT} printable characters, in UTF-8.")
         # A connection would lapse while a person looks for the next label.
@@ -46,10 +46,12 @@ def command(
 
     if sample_ids or clear:
         send(sample_ids or [], replace=clear)
-    elif sys.stdin.seekable() and not sys.stdin.isatty():
-        send(sys.stdin.readlines())
-    else:
+        return
+    with open(sys.stdin.fileno(), encoding="utf-8-sig", errors="surrogateescape") as lines:
+        if lines.seekable() and not lines.isatty():
+            send(lines.readlines())
+            return
         send([])
         print("Type or scan each id before its item passes. Ctrl-D ends.", file=sys.stderr)
-        for typed in sys.stdin:
+        for typed in lines:
             send([typed])

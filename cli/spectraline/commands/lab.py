@@ -26,8 +26,10 @@ def import_sheet(
     """
     from spectraline_data.archive.lab import import_lab
     from spectraline_data.archive.reader import Archive
+    from spectraline_data.arrow import do_without_pandas
     from spectraline_data.formats.lab import read_lab
 
+    do_without_pandas()
     values = read_lab(sheet)
     with Archive(archive) as opened:
         done = import_lab(opened, values, where)

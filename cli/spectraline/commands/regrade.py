@@ -34,9 +34,11 @@ def command(
     from spectraline.regrading import Moves, regrade
     from spectraline_data.archive import open_archive
     from spectraline_data.archive.output import write_csv
+    from spectraline_data.arrow import do_without_pandas
     from spectraline_models.runtime.model import Model
     from spectraline_schemas.files import check_outputs, replacing
 
+    do_without_pandas()
     if output:
         check_outputs([output], [model])
         if output.suffix.lower() != ".csv":

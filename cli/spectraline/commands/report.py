@@ -26,8 +26,10 @@ def command(
     Without -o it prints the CSV.
     """
     from spectraline_data.archive import lot_report
+    from spectraline_data.arrow import do_without_pandas
     from spectraline_schemas.files import check_outputs, replacing
 
+    do_without_pandas()
     check_outputs(outputs or [], [])
     for output in outputs or []:
         if output.suffix.lower() not in (".html", ".csv"):

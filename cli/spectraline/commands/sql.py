@@ -21,7 +21,9 @@ def command(
     """Ask the archive a question in SQL, such as "SELECT grade, count(*) FROM items GROUP BY 1"."""
     from spectraline import querying
     from spectraline_data.archive import open_archive
+    from spectraline_data.arrow import do_without_pandas
 
+    do_without_pandas()
     with open_archive(archive) as opened:
         if query is not None:
             querying.ask(opened, query, form)

@@ -40,12 +40,12 @@ class Supervisor:
         line = self.line
         if line.broker is None:
             self.tiers[4].append(start_private_broker(line))
+        self.tiers[2] += start_plugins(line, line_file)
         for process in processes(line):
             command = [sys.executable, "-P", "-m", "spectraline", "node", process.node]
             command += [str(line_file), *process.options]
             self.nodes.append(Child(process.title, command))
             self.tiers[STOP_ORDER.get(process.node, 2)].append(self.nodes[-1])
-        self.tiers[2] += start_plugins(line, line_file)
 
     def stop(self, pause: Callable[[float], object] = time.sleep) -> None:
         for tier in self.tiers:

@@ -36,7 +36,7 @@ class Block:
 def chosen(where: str | None) -> str:
     """The FROM clause of the spectra whose items meet a user's condition."""
     return f"""FROM (
-        SELECT s.*, i.* EXCLUDE (line, lane, stream, sequence, time, sample_id, lot)
+        SELECT s.*, i.* EXCLUDE (line, lane, stream, sequence, time, sample_id, lot, file_day)
         FROM stored_spectra s LEFT JOIN items i ON i.stream = s.stream AND i.sequence = s.sequence
     ) items WHERE {condition(where)}"""
 

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-import pyarrow as pa
 import pyarrow.dataset as ds
 from pyarrow import fs
 from pydantic import ValidationError
@@ -15,7 +14,7 @@ from pydantic import ValidationError
 from spectraline_data.archive import layout
 from spectraline_data.archive.layout import Part
 from spectraline_data.archive.reader import Archive
-from spectraline_data.archive.tables import TEXT, with_line
+from spectraline_data.archive.tables import PARTITIONS, with_partitions
 from spectraline_schemas.errors import InputError, explain
 from spectraline_schemas.line.archive import S3
 
@@ -107,11 +106,11 @@ class BucketArchive(Archive):
     def _source(self, table: str, parts: list[Part]) -> str:
         dataset = ds.dataset(
             [f"{self._bucket.root}/{part.key}" for part in parts],
-            with_line(table),
+            with_partitions(table),
             "parquet",
             self._bucket.files,
-            ds.partitioning(pa.schema({"line": TEXT}), flavor="hive"),
+            ds.partitioning(PARTITIONS, flavor="hive"),
             f"{self._bucket.root}/sealed/{table}",
         )
         self.connection.register(f"remote_{table}", dataset)
-        return f"FROM remote_{table}"
+        return f"remote_{table}"

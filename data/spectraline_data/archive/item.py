@@ -2,9 +2,10 @@
 
 import json
 import os
+from datetime import UTC, datetime
 from typing import Any
 
-from spectraline_data.archive.reader import Archive, open_archive
+from spectraline_data.archive.reader import Archive, around, open_archive
 
 type Row = dict[str, Any]
 
@@ -22,14 +23,18 @@ def describe_item(
     given = {name: value for name, value in given.items() if value is not None}
     test = " AND ".join(f"{name} = ${name}" for name in given) or "true"
     with open_archive(folder) as archive:
-        item = _first(archive, f"FROM stored_items WHERE {test} ORDER BY time DESC LIMIT 1", given)
-        if item is None:
+        # Most items that people look up are recent, and a year's archive has many files to open.
+        for when in around(datetime.now(UTC)), "true":
+            query = f"FROM stored_items WHERE {when} AND {test} ORDER BY time DESC LIMIT 1"
+            if item := _first(archive, query, given):
+                break
+        else:
             return None
         own, key = "stream = ? AND sequence = ?", [item["stream"], item["sequence"]]
         spectrum = _first(
             archive,
             f"""SELECT axis, reference, positions, unit, quantity, intensities, corrected
-            FROM spectra JOIN axes USING (axis) WHERE {own} LIMIT 1""",
+            FROM spectra JOIN axes USING (axis) WHERE {own} AND {around(item["time"])} LIMIT 1""",
             key,
         )
         lot = "FROM lots WHERE line = ? AND lane = ? AND lot = ? ORDER BY time > ?, time DESC"

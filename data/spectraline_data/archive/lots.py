@@ -9,7 +9,7 @@ from typing import Any
 
 import jinja2
 
-from spectraline_data.archive.reader import Archive, condition, literal, open_archive
+from spectraline_data.archive.reader import Archive, around, condition, literal, open_archive
 from spectraline_data.archive.reasons import REASONS
 from spectraline_data.formats.csv_writer import write_csv
 from spectraline_schemas.errors import InputError
@@ -74,8 +74,13 @@ def lot_report(
 ) -> LotReport:
     """Report on a lot's items, or without one on all. `where` narrows either."""
     test = f"{'true' if lot is None else f'lot = {literal(lot)}'} AND {condition(where)}"
-    items = f"(FROM stored_items items WHERE {test})"
     with open_archive(folder) as archive, archive.snapshot():
+        # Only the first query then opens the files of other days.
+        days = archive.rows(f"SELECT DISTINCT file_day FROM stored_items items WHERE {test}")
+        if not days:
+            raise InputError(_no_items(archive, folder))
+        span = around(*(row["file_day"] for row in days))
+        items = f"(FROM stored_items items WHERE {span} AND {test})"
         [summary] = archive.rows(f"""
             SELECT count(*) AS items, count(*) FILTER (status = 'ok') AS graded,
                 count(*) FILTER (status != 'ok') AS rejected,
@@ -85,8 +90,6 @@ def lot_report(
                 string_agg(DISTINCT line, ', ' ORDER BY line) AS lines,
                 string_agg(DISTINCT lane, ', ' ORDER BY lane) AS lanes
             FROM {items}""")
-        if not summary["items"]:
-            raise InputError(_no_items(archive, folder))
         share = f"count(*) AS items, round(100 * count(*) / {summary['items']}, 2) AS percent"
         grades = archive.rows(f"""
             SELECT grade, {share}, avg(value) AS mean_value FROM {items} WHERE status = 'ok'
@@ -107,7 +110,9 @@ def lot_report(
             SELECT used.*, dark_time, white_time FROM (
                 SELECT reference, count(*) AS items, min(time) AS first, max(time) AS last
                 FROM stored_spectra SEMI JOIN {items} USING (stream, sequence)
-                WHERE reference IS NOT NULL AND time BETWEEN ? AND ? GROUP BY reference) used
+                WHERE reference IS NOT NULL AND time BETWEEN ? AND ?
+                    AND {around(summary["first"], summary["last"])}
+                GROUP BY reference) used
             LEFT JOIN "references" USING (reference) ORDER BY first""",
             [summary["first"], summary["last"]],
         )

@@ -29,7 +29,8 @@ def write(path: Path, table: str, rows: Iterable[pa.Table], *, hurried: bool = F
         pq.ParquetWriter(
             file,
             schema,
-            compression="none" if plain else "zstd",
+            # Decisions are small and often scanned, and Snappy unpacks in half the time.
+            compression="none" if plain else "snappy" if table == "items" else "zstd",
             use_dictionary=[f.name for f in schema if f.type == TEXT and f.name not in _UNIQUE],
             write_statistics=_INDEXED,
             # The exponents of neighbouring bands agree, and compress once they lie side by side.

@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import date
 from itertools import count, islice
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +15,7 @@ import pyarrow as pa
 
 from spectraline_data.archive import layout, views
 from spectraline_data.archive.layout import Part
-from spectraline_data.archive.tables import SCHEMAS, with_line
+from spectraline_data.archive.tables import SCHEMAS, with_partitions
 from spectraline_schemas.errors import InputError
 
 type Parameters = Sequence[Any] | Mapping[str, Any] | None
@@ -130,9 +131,13 @@ class Archive:
         if parts:
             source = self._source(table, parts)
         else:
-            self.connection.register(f"no_{table}", pa.Table.from_batches([], with_line(table)))
-            source = f"FROM no_{table}"
-        self.connection.execute(f"CREATE OR REPLACE VIEW stored_{table} AS {source}")
+            source = f"no_{table}"
+            self.connection.register(source, pa.Table.from_batches([], with_partitions(table)))
+        columns = ", ".join(f'"{name}"' for name in SCHEMAS[table].names)
+        # A column called `day` would get in the way of every `time::DATE AS day`.
+        self.connection.execute(f"""
+            CREATE OR REPLACE VIEW stored_{table} AS
+            SELECT line, {columns}, day AS file_day FROM {source}""")
         self._listed[table] = parts
 
     def _open(self, address: str) -> bytes | None:
@@ -145,9 +150,8 @@ class Archive:
     def _source(self, table: str, parts: list[Part]) -> str:
         root = glob.escape(str(self.folder))
         files = ", ".join(literal(f"{root}/{part.key}") for part in parts)
-        columns = ", ".join(f'"{name}"' for name in with_line(table).names)
-        return f"""SELECT {columns} FROM read_parquet(
-            [{files}], hive_partitioning = true, hive_types_autocast = false)"""
+        return f"""read_parquet([{files}], hive_partitioning = true,
+            hive_types_autocast = false, hive_types = {{line: VARCHAR, day: DATE}})"""
 
 
 def open_archive(folder: str | os.PathLike[str] = "archive") -> Archive:
@@ -170,6 +174,11 @@ def condition(where: str | None) -> str:
     """A user's filter, ready to be one term of a WHERE clause."""
     where = (where or "").strip().rstrip(";")
     return f"({where}\n)" if where else "true"
+
+
+def around(*moments: date) -> str:
+    """A term that opens only the files from the day before the first to the day after the last."""
+    return f"file_day BETWEEN '{min(moments):%F}'::DATE - 1 AND '{max(moments):%F}'::DATE + 1"
 
 
 def quote_references(query: str) -> str:

@@ -12,6 +12,7 @@ import duckdb
 
 from spectraline_data.archive import output, views
 from spectraline_data.archive.reader import Archive, quote_references
+from spectraline_data.arrow import do_without_pandas
 from spectraline_schemas.errors import InputError
 
 MAX_ANSWER_BYTES = 8 << 20
@@ -69,6 +70,7 @@ def _check(connection: duckdb.DuckDBPyConnection, query: str) -> None:
 
 def main() -> None:
     folder, query, max_rows, timeout_s = json.load(sys.stdin)
+    do_without_pandas()
     os.nice(10)
     resource.setrlimit(resource.RLIMIT_DATA, (PROCESS_BYTES, PROCESS_BYTES))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

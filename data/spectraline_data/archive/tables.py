@@ -1,4 +1,4 @@
-"""The columns of every stored table. A file's line is in its path."""
+"""The columns of every stored table."""
 
 import pyarrow as pa
 
@@ -44,6 +44,9 @@ SCHEMAS = {
 }
 
 
-def with_line(table: str) -> pa.Schema:
-    """A table as readers see it."""
-    return SCHEMAS[table].insert(0, pa.field("line", TEXT))
+PARTITIONS = pa.schema({"line": TEXT, "day": pa.date32()})
+"""The columns that a file's path gives."""
+
+
+def with_partitions(table: str) -> pa.Schema:
+    return pa.schema([*SCHEMAS[table], *PARTITIONS])

@@ -2,7 +2,7 @@
 
 import re
 
-_ITEM = "line, lane, stream, sequence, time, sample_id, lot"
+_ITEM = "line, lane, stream, sequence, time, sample_id, lot, file_day"
 
 
 def _once(table: str, key: str, columns: str) -> str:

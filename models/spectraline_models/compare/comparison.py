@@ -1,7 +1,7 @@
 """Fit recipes and their alternatives on one split, and lay the results out as tables."""
 
-import math
 import os
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
+from spectraline_models.compare.cells import Row, columns_of
+from spectraline_models.compare.names import split_name
 from spectraline_models.compare.outcome import Outcome, attempt
-from spectraline_models.compare.tables import KINDS, Row
+from spectraline_models.compare.tables import KINDS
 from spectraline_models.recipes.schema import Recipe, load_recipe
 from spectraline_models.training.assessment import LARGE
 from spectraline_models.training.fitting import check_learner
@@ -30,6 +32,8 @@ class Table:
     """Empty for a summary."""
     target: str
     title: str
+    kind: str
+    """One of `KINDS`."""
     rows: list[Row]
     outcomes: dict[str, Outcome]
     """The fitted chains behind the rows, by name."""
@@ -41,15 +45,7 @@ class Table:
 
     @property
     def columns(self) -> dict[str, list[Any]]:
-        """Every heading that a row has. A missing or undefined cell is None."""
-        headings: list[str] = []
-        for row in self.rows:
-            place = 0
-            for heading in row:
-                if heading not in headings:
-                    headings.insert(place, heading)
-                place = headings.index(heading) + 1
-        return {heading: [_plain(row.get(heading)) for row in self.rows] for heading in headings}
+        return columns_of(self.rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +67,7 @@ class Comparison:
             )
         return (
             f"{len(problem.calibration):,} calibration and {len(problem.test):,} test rows "
-            f"(split: {options.split or 'random'}). Compare methods on the test figures: the CV "
+            f"({split_name(problem)}). Compare methods on the test figures: the CV "
             "ones flatter any step that chose bands or settings on the calibration rows."
         )
 
@@ -110,12 +106,15 @@ def compare(
     """
     chosen = [r if isinstance(r, Recipe) else load_recipe(r) for r in recipes]
     problem = pose(spectra, targets, _options(chosen, options))
-    drafts, warnings = _plan(_named_apart(chosen), problem)
+    drafts, cautions = _plan(_named_apart(chosen), problem)
     jobs = {job.key: job for draft in drafts for job in draft.jobs.values()}
     n_jobs = 1 if problem.spectra.values.size > LARGE else problem.options.n_jobs
     results: dict[tuple[str, str, bool], Outcome | str] = {}
     progress(0, len(jobs))
-    with threadpool_limits(None if n_jobs == 1 else 1):
+    with (
+        threadpool_limits(None if n_jobs == 1 else 1),
+        warnings.catch_warnings(record=True, action="always", category=UserWarning) as heard,
+    ):
         parallel = Parallel(n_jobs, prefer="threads", return_as="generator")
         for key, result in zip(
             jobs, parallel(delayed(attempt)(*j) for j in jobs.values()), strict=True
@@ -125,7 +124,8 @@ def compare(
         tables = [_fill(draft, results) for draft in drafts]
     if not any(table.rows for table in tables):
         raise InputError(tables[-1].notes[0])
-    return Comparison(problem, tables, warnings)
+    cautions += sorted({str(warning.message) for warning in heard})
+    return Comparison(problem, tables, cautions)
 
 
 def _options(recipes: Sequence[Recipe], given: dict[str, Any]) -> Options:
@@ -135,7 +135,8 @@ def _options(recipes: Sequence[Recipe], given: dict[str, Any]) -> Options:
         )
     plans = [plan for recipe in recipes for plan in (recipe.compare, recipe) if plan.split]
     given = {key: value for key, value in given.items() if value is not None}
-    options = Options(**{"folds": recipes[0].compare.folds} | given)
+    given.setdefault("folds", recipes[0].compare.folds)
+    options = Options(**given)
     if options.split or not plans:
         return options
     return replace(
@@ -159,7 +160,7 @@ def _plan(recipes: Sequence[Recipe], problem: Problem) -> tuple[list[_Draft], li
     """The tables to make, and the warnings. A recipe that cannot run is left out, if others can."""
     drafts: list[_Draft] = []
     summaries: dict[str, dict[str, _Job]] = {}
-    warnings, refusals = list(problem.warnings), []
+    cautions, refusals = list(problem.warnings), []
     for recipe in recipes:
         try:
             posed = problem.for_recipe(recipe)
@@ -168,7 +169,7 @@ def _plan(recipes: Sequence[Recipe], problem: Problem) -> tuple[list[_Draft], li
         except InputError as error:
             refusals.append(f"Recipe {recipe.name} cannot be used: {error}")
             continue
-        warnings += posed.warnings
+        cautions += posed.warnings
         for reference in posed.references:
             graded = reference.rules and reference.name != "grade"
             target = f"{reference.name} grades" if graded else reference.name
@@ -179,7 +180,7 @@ def _plan(recipes: Sequence[Recipe], problem: Problem) -> tuple[list[_Draft], li
     if not summaries:
         raise InputError(" ".join(refusals))
     drafts += [_Draft("", target, SUMMARY, "summary", rows) for target, rows in summaries.items()]
-    return drafts, list(dict.fromkeys(warnings + refusals))
+    return drafts, list(dict.fromkeys(cautions + refusals))
 
 
 def _drafts(job: _Job, target: str) -> Iterator[_Draft]:
@@ -195,10 +196,4 @@ def _fill(draft: _Draft, results: dict[tuple[str, str, bool], Outcome | str]) ->
     rows = [row for item in outcomes.items() for row in KINDS[draft.kind](*item)]
     if not rows and not notes:
         notes.append(f"This recipe has no {draft.kind} to show for this target.")
-    return Table(draft.recipe, draft.target, draft.title, rows, outcomes, notes)
-
-
-def _plain(cell: Any) -> Any:
-    if isinstance(cell, float):
-        return float(cell) if math.isfinite(cell) else None
-    return cell
+    return Table(draft.recipe, draft.target, draft.title, draft.kind, rows, outcomes, notes)

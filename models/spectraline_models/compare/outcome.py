@@ -37,6 +37,11 @@ class Outcome:
         learner, scored = self.assessment.fit.links[-1].estimator, self.assessment.calibration
         if hasattr(learner, "search_"):
             return float(learner.search_.value)
+        if hasattr(learner, "cv_accuracy_"):
+            return float(1 - learner.cv_accuracy_.max())
+        for curve in ("rmsecv_", "cv_errors_"):
+            if hasattr(learner, curve):
+                return float(getattr(learner, curve).min())
         X, y, groups = self.features(scored.rows), scored.measured, self.problem.groups[scored.rows]
         predicted = np.empty_like(y)
         n_folds = getattr(learner, "n_folds", self.problem.options.folds)

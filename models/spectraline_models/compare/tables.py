@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from spectraline_models.compare.cells import Row
+from spectraline_models.compare.names import chain_name, ranges_name
 from spectraline_models.compare.outcome import Outcome
 from spectraline_models.features.correlation import correlations
 from spectraline_models.select.base import largest
@@ -13,9 +15,6 @@ from spectraline_models.training.assessment import Scored
 from spectraline_models.training.fitting import Link
 from spectraline_models.validate.merit import ClassMerit, regression_merit
 from spectraline_schemas.spectra import Floats
-
-type Row = dict[str, Any]
-"""Text, numbers or None, by heading."""
 
 CHOICES = {
     "n_modes_": "Modes",
@@ -41,7 +40,7 @@ def summary(name: str, outcome: Outcome) -> Iterator[Row]:
             target = assessment.reference.name
             same = grades.of({target: scored.predicted}) == grades.of({target: scored.measured})
             row["Right grade %"] = 100 * float(same.mean())
-    yield row | {"Chain": str(assessment.fit)}
+    yield row | {"Chain": chain_name(assessment.fit)}
 
 
 def models(name: str, outcome: Outcome) -> Iterator[Row]:
@@ -137,15 +136,6 @@ KINDS: Mapping[str, Callable[[str, Outcome], Iterator[Row]]] = {
 }
 
 
-def cell_text(heading: str, value: Any) -> str:
-    """A cell as people read it: three digits, or a tenth of a percent."""
-    if not isinstance(value, float):
-        return "" if value is None else str(value)
-    if heading.endswith("%"):
-        return f"{value:.1f}"
-    return f"{value:.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
-
-
 def _choices(link: Link) -> Row:
     """What one fitted step settled on."""
     step = link.estimator
@@ -160,6 +150,8 @@ def _choices(link: Link) -> Row:
         }
     if hasattr(step, "bands_"):
         return {"Ranges": _ranges(link, step.ranges_)} if hasattr(step, "ranges_") else {}
+    if link.method == "pca":
+        return {"PCs": step.n_components_}
     if hasattr(step, "selected_"):
         return {"Terms": len(step.selected_)}
     return {title: getattr(step, key) for key, title in CHOICES.items() if hasattr(step, key)}
@@ -168,8 +160,7 @@ def _choices(link: Link) -> Row:
 def _ranges(link: Link, ranges: list[tuple[int, int]]) -> str:
     """Ranges of a step's input columns, as band positions."""
     axis = np.arange(link.estimator.n_features_in_) if link.axis is None else link.axis
-    ends = (dict.fromkeys([axis[start], axis[stop - 1]]) for start, stop in ranges)
-    return ", ".join("–".join(f"{end:.5g}" for end in pair) for pair in ends)
+    return ranges_name((axis[start], axis[stop - 1]) for start, stop in ranges)
 
 
 def _mean_and_sd(values: NDArray[Any]) -> str:

@@ -79,7 +79,7 @@ def _bin_edges(column: Floats) -> Floats:
     return edges
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")  # type: ignore[untyped-decorator]
+@numba.njit(cache=True, nogil=True, error_model="numpy")
 def _boost(
     bins: NDArray[np.uint8], residuals: Floats, n_trees: int, depth: int, rate: float, least: int
 ) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats, Floats]:
@@ -123,7 +123,7 @@ def _boost(
     return features, cuts, leaves, errors
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")  # type: ignore[untyped-decorator]
+@numba.njit(cache=True, nogil=True, error_model="numpy")
 def _best_cut(histogram: NDArray[np.complex128], total: complex, least: int) -> tuple[float, int]:
     """The largest fall in squared error, n·(Sₗ − nₗS/n)² / (nₗnᵣ), and the last bin on the left."""
     n, mean = total.imag, total.real / max(total.imag, 1.0)

@@ -47,7 +47,7 @@ class KNNClassifier(ExportedClassifier):
         return self
 
     def _errors(self, X: Floats, members: Floats, folds: Folds) -> Floats:
-        errors = np.zeros(min(self.max_k, len(X) - np.bincount(folds).max()))
+        errors = np.zeros(min(self.max_k, len(X) - int(np.bincount(folds).max())))
         for train, test in fold_pairs(folds):
             distances = euclidean_distances(X[test], X[train], squared=True)
             nearest = np.argsort(distances, axis=1, kind="stable")[:, : len(errors)]

@@ -24,7 +24,7 @@ INDEX_BITS = (1 << 20) - 1
 compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 
 
-@compiled  # type: ignore[untyped-decorator]
+@compiled
 def misclassified(K: Floats, codes: Indices, folds: Folds, C: float, ceiling: float) -> float:
     """How many held-out rows one-against-one voting gets wrong. Stops on reaching `ceiling`."""
     n, n_classes = len(codes), codes.max() + 1
@@ -50,7 +50,7 @@ def misclassified(K: Floats, codes: Indices, folds: Folds, C: float, ceiling: fl
     return loss
 
 
-@compiled  # type: ignore[untyped-decorator]
+@compiled
 def squared_error(
     K: Floats, y: Floats, epsilon: float, folds: Folds, C: float, ceiling: float
 ) -> float:
@@ -70,7 +70,7 @@ def squared_error(
     return loss
 
 
-@compiled  # type: ignore[untyped-decorator]
+@compiled
 def _solve(
     K: Floats, low: Floats, high: Floats, epsilon: float, beta: Floats, gradient: Floats
 ) -> float:
@@ -110,7 +110,7 @@ def _solve(
     return (top + bottom) / 2
 
 
-@compiled  # type: ignore[untyped-decorator]
+@compiled
 def _make_feasible(K: Floats, low: Floats, high: Floats, beta: Floats, gradient: Floats) -> None:
     """Zero the newly held-out rows, and shrink others until the coefficients sum to 0 again."""
     excess = 0.0
@@ -128,14 +128,14 @@ def _make_feasible(K: Floats, low: Floats, high: Floats, beta: Floats, gradient:
                 gradient[other] += cut * K[row, other]
 
 
-@compiled  # type: ignore[untyped-decorator]
+@compiled
 def _slopes(beta: float, low: float, high: float, epsilon: float) -> tuple[float, float]:
     rising = -BARRED if beta >= high else epsilon if beta < 0 else -epsilon
     falling = BARRED if beta <= low else -epsilon if beta > 0 else epsilon
     return rising, falling
 
 
-@compiled  # type: ignore[untyped-decorator]
+@compiled
 def _keyed(value: float, index: int) -> int:
     """An integer that sorts as `value` does, with `index`, inverted, in its lowest bits.
 

@@ -27,6 +27,10 @@ class SavitzkyGolay(ExportedTransformer):
     order : Degree of the polynomial.
     derivative : 0 smooths; 1 and 2 give the first and second derivative.
     axis : Band positions. Derivatives are per unit of the axis or, without one, per band.
+
+    Attributes
+    ----------
+    window_ : The window in use.
     """
 
     def __init__(
@@ -56,6 +60,7 @@ class SavitzkyGolay(ExportedTransformer):
                     f"A Savitzky-Golay window of {self.window or 11} does not fit {n_bands} bands; "
                     "choose a narrower window or keep more bands."
                 )
+        self.window_ = window
         bands = positions(self.axis, n_bands)
         steps = np.diff(bands)
         if n_bands == 1 or np.ptp(steps) <= 2 * EVEN * steps.mean():

@@ -146,7 +146,8 @@ class Recipe(Settings):
         if any(ends and ends[0] >= ends[1] for ends in (self.range, self.study_range_nm)):
             raise ValueError("range must be [lowest, highest]")
         rows = (row for table in self.compare.tables for row in table.recipes(self).values())
-        for recipe in [self, *rows]:
+        recipes: list[Recipe] = [self, *rows]
+        for recipe in recipes:
             if recipe.tuner and "tuner" not in parameters_of("learner", recipe.learner.method):
                 raise ValueError(f"{recipe.learner.method} takes no tuner; only svc and svr do")
         return self

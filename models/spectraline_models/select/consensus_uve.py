@@ -11,6 +11,7 @@ from spectraline_models.select.parallel import seeds, share
 from spectraline_models.select.search import Search
 from spectraline_models.select.uve import UVEFamily, eliminate
 from spectraline_models.validate.folds import Indices
+from spectraline_schemas.spectra import Floats
 
 
 class ConsensusUVE(UVEFamily):
@@ -36,6 +37,8 @@ class ConsensusUVE(UVEFamily):
         The best of `thresholds_`, or 0 if there are none. A tie goes to the higher.
     informative_ : bool
     """
+
+    scores_: Floats
 
     def __init__(
         self,

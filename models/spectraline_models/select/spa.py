@@ -27,7 +27,7 @@ def grow_chains(X: Floats, starts: Indices, length: int) -> tuple[Indices, Float
     Returns the bands (S, M), and an orthonormal basis Q (S, M, n) of each chain's prefixes. Past
     the rank of X the bands are −1, and the basis is zero.
     """
-    squares = np.vecdot(X, X, axis=0)
+    squares = np.vecdot(X.T, X.T)
     left = np.tile(squares, (len(starts), 1))
     chains, Q = np.empty((len(starts), length), np.intp), np.zeros((len(starts), length, len(X)))
     picks, each = starts, np.arange(len(starts))
@@ -125,7 +125,7 @@ class SPA(BandSelector):
         blocks = [starts[start : start + step] for start in range(0, len(starts), step)]
         scored = share(score, blocks, self.n_jobs, len(starts) * length * X.size)
         chains, press = map(np.concatenate, zip(*scored, strict=True))
-        shortest = min(self.min_bands, (chains >= 0).sum(axis=1).max())
+        shortest = min(self.min_bands, int((chains >= 0).sum(axis=1).max()))
         press[:, : shortest - 1] = np.inf
         best, last = divmod(press.argmin(), length)
         chain = chains[best, : last + 1]
@@ -137,4 +137,4 @@ class SPA(BandSelector):
         self.errors_ = np.sqrt(curve / Y.size)
         allowed = curve[shortest - 1 :]
         size = shortest + np.argmax(allowed <= fdtri(n, n, 0.75) * allowed.min())
-        return self.chain_[:size]  # type: ignore[no-any-return]
+        return self.chain_[:size]

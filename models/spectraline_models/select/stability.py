@@ -31,11 +31,11 @@ class Stability:
     @property
     def frequencies(self) -> Floats:
         """The share of repeats that chose each band."""
-        return self.supports.mean(axis=0)  # type: ignore[no-any-return]
+        return self.supports.mean(axis=0)
 
     @property
     def sizes(self) -> Indices:
-        return self.supports.sum(axis=1)  # type: ignore[no-any-return]
+        return self.supports.sum(axis=1)
 
     @property
     def jaccard(self) -> float:

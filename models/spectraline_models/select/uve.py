@@ -34,11 +34,11 @@ class Elimination(NamedTuple):
 
     @property
     def cutoff(self) -> Floats:
-        return np.abs(self.noise).max(axis=1)  # type: ignore[no-any-return]
+        return np.abs(self.noise).max(axis=1)
 
     @property
     def kept(self) -> NDArray[np.bool_]:
-        return (np.abs(self.real) > self.cutoff[:, None]).any(axis=0)  # type: ignore[no-any-return]
+        return (np.abs(self.real) > self.cutoff[:, None]).any(axis=0)
 
 
 def eliminate(

@@ -8,13 +8,15 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
-from numba import types
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 8
 """Floats in the widest vector register, and in a cache line."""
+
+# numba's stubs keep the first parameter, the typing context, which callers never pass.
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 _EIGHT = ir.VectorType(ir.DoubleType(), WIDTH)
 
@@ -24,7 +26,7 @@ class _VectorType(types.Type):
 
 
 _vector = _VectorType("Vector")
-register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _EIGHT))
+extending.register_model(_VectorType)(lambda manager, kind: extending.models.PrimitiveModel(manager, kind, _EIGHT))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -92,7 +94,7 @@ def _define(instruction: str, *operators: Callable[..., Any]) -> None:
         return _vector(_vector, _vector), emit
 
     for symbol in operators:
-        overload(symbol, strict=False)(
+        extending.overload(symbol, strict=False)(
             lambda a, b: (lambda a, b: apply(a, b)) if a == b == _vector else None
         )
 

@@ -1,7 +1,7 @@
 """Move a model to a second instrument. It takes standards measured on both, and no lab values."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
@@ -17,7 +17,7 @@ from spectraline_models.training.replicates import codes
 from spectraline_models.training.uncertainty import COVERAGE
 from spectraline_models.upkeep.regating import regated
 from spectraline_models.upkeep.standardisation import direct, piecewise, wiener
-from spectraline_models.validate.folds import group_means
+from spectraline_models.validate.folds import Indices, fold_pairs, group_means
 from spectraline_models.validate.kennard_stone import kennard_stone_order
 from spectraline_models.validate.merit import class_merit, regression_merit
 from spectraline_schemas.errors import InputError
@@ -28,7 +28,7 @@ type Method = Literal["pds", "ds"]
 
 FEWEST_STANDARDS = 5
 MAX_STANDARDS = 200
-MAX_FOLDS = 20
+MAX_FOLDS = 15
 SHRINKAGES = (1e3, 1e-1, 1e-2, 1e-3, 1e-4, 1e-6, 1e-10)
 """From an offset alone to nearly the plain method."""
 STRENGTHS = (0.5, 1.0, 0.0)
@@ -54,8 +54,6 @@ def transfer(
     fit: Callable[[Floats, Floats, float], list[Operation]] = (
         partial(piecewise, half_window=half_window) if method == "pds" else direct
     )
-    folds = np.arange(len(Xp)) % MAX_FOLDS
-    held_out = [folds == fold for fold in np.unique(folds)]
     expected = model.run_all(Xp)
     gate = next((s.operation for s in model.steps if s.output in model.manifest.gates), None)
 
@@ -64,28 +62,31 @@ def transfer(
             return []
         return [wiener(gate.arrays["mean"], model.variation, errors, strength)]
 
-    trials = []
-    for shrinkage in SHRINKAGES:
-        mapped = np.empty(Xp.shape)
-        for rows in held_out:
-            mapped[rows] = _apply(fit(Xp[~rows], Xs[~rows], shrinkage), Xs[rows])
-        errors = mapped - Xp
-        for strength in STRENGTHS:
-            filtered = np.empty(Xp.shape)
-            for rows in held_out:
-                filtered[rows] = _apply(filters(errors[~rows], strength), mapped[rows])
-            found = model.run_all(filtered)
-            trials.append(
-                (_disagreement(model, expected, found), shrinkage, strength, errors, found)
-            )
-    best = trials[0]
-    for trial in trials[1:]:
-        if trial[0] < CLEAR_GAIN * best[0]:
-            best = trial
-    _, shrinkage, strength, errors, found = best
+    def errors_of(rows: Indices, shrinkage: float) -> Floats:
+        """What standardising leaves of the difference, for each of these standards left out."""
+        P, S = Xp[rows], Xs[rows]
+        return _left_out(S, lambda kept: fit(P[kept], S[kept], shrinkage)) - P
+
+    def try_filter(errors: Floats, strength: float) -> float:
+        filtered = _left_out(Xp + errors, lambda kept: filters(errors[kept], strength))
+        return _disagreement(model, expected, model.run_all(filtered))
+
+    def correction(rows: Indices) -> list[Operation]:
+        standardise = fit(Xp[rows], Xs[rows], shrinkage)
+        return standardise + filters(errors_of(rows, shrinkage), strength)
+
+    everything, least = np.arange(len(Xp)), math.inf
+    shrinkage, strength = SHRINKAGES[0], STRENGTHS[0]
+    for amount in SHRINKAGES:
+        errors = errors_of(everything, amount)
+        for share in STRENGTHS:
+            if (disagreement := try_filter(errors, share)) < CLEAR_GAIN * least:
+                least, shrinkage, strength = disagreement, amount, share
+    # Above, a standard helped to make the errors that its own filter learnt from. Not so here.
+    found = model.run_all(_left_out(Xs, correction))
 
     name = f"standardised{len(model.steps)}"
-    steps = chain({"preprocess": fit(Xp, Xs, shrinkage) + filters(errors, strength)}, name)
+    steps = chain({"preprocess": correction(everything)}, name)
     for step in regated(model, Xs, Xp):
         # The gates go on watching the spectrum as measured: a filter would smooth faults away.
         if step.output not in model.manifest.gates:
@@ -103,10 +104,15 @@ def transfer(
     return model.derive(change, steps=steps, targets=targets, warnings=warnings)
 
 
-def _apply(operations: Sequence[Operation], X: Floats) -> Floats:
-    for operation in operations:
-        X = operation.build()(X)
-    return X
+def _left_out(X: Floats, learn: Callable[[Indices], list[Operation]]) -> Floats:
+    """Each row after the operations that were learnt from the rows of the other folds."""
+    result = np.empty(X.shape)
+    for kept, held_out in fold_pairs(np.arange(len(X)) % MAX_FOLDS):
+        block = X[held_out]
+        for operation in learn(kept):
+            block = operation.build()(block)
+        result[held_out] = block
+    return result
 
 
 def _disagreement(model: Model, expected: Arrays, found: Arrays) -> float:

@@ -22,7 +22,7 @@ def is_classes(y: NDArray[Any]) -> bool:
 def indicators(labels: NDArray[Any]) -> Floats:
     """One 0/1 column for each class, in sorted order."""
     classes, codes = np.unique(labels, return_inverse=True)
-    return (codes.reshape(-1, 1) == np.arange(len(classes))).astype(np.float64)
+    return np.equal.outer(codes.ravel(), np.arange(len(classes))).astype(np.float64)
 
 
 def as_columns(y: NDArray[Any]) -> Floats:

@@ -45,7 +45,8 @@ class Outline:
 
     def spans(self, unit: AxisUnit) -> list[tuple[float, float]]:
         """Each run of neighbouring bands that the predictions rest on."""
-        used = np.concatenate([[False], np.isin(self.axis, self.bands), [False]])
+        used = np.zeros(len(self.axis) + 2, dtype=bool)
+        used[1 + np.searchsorted(self.axis[:-1], self.bands)] = True
         firsts, ends = np.flatnonzero(np.diff(used)).reshape(-1, 2).T
         edges = np.interp(
             np.column_stack([firsts - 0.5, ends - 0.5]), np.arange(len(self.axis)), self.axis

@@ -12,7 +12,7 @@ from spectraline_schemas.messages.drift import Chart
 
 type Options = dict[str, Any]
 
-BLUE, AMBER, RED, GREY, RULE = "#2b6cb0", "#b7791f", "#c53030", "#55616e", "#e6eaef"
+BLUE, RED, GREY, RULE = "#2b6cb0", "#c53030", "#55616e", "#e6eaef"
 PALETTE = [BLUE, "#dd8a1c", "#2f855a", "#805ad5", RED, "#0e9aa7", GREY]
 SYMBOLS = ["circle", "rect", "triangle", "diamond"]
 DASHES = ["solid", "dashed", "dotted"]
@@ -49,7 +49,7 @@ def trend(seconds: Sequence[Second], limits: Sequence[float]) -> Options:
         ),
         _line("mean", means, markLine=_rules(limits, GREY), showSymbol=len(own) < 2),
     ]
-    return _plot(_axis("time"), series, right=40)
+    return _plot(_axis("time", minInterval=1000), series, right=40)
 
 
 def control_chart(chart: Chart) -> Options:
@@ -59,7 +59,7 @@ def control_chart(chart: Chart) -> Options:
     # An unseen series, so that the scale takes in the limits.
     scale = [(points[0][0], value) for value in (*limits, chart.centre) if points]
     unseen = _line("", scale, lineStyle={"width": 0}, tooltip={"show": False})
-    return _plot(_axis("time"), [line, unseen], right=48)
+    return _plot(_axis("time", minInterval=1000), [line, unseen], right=48)
 
 
 def answer(kind: str, x_kind: str, x_name: str, series: Mapping[str, list[Any]]) -> Options:
@@ -82,7 +82,7 @@ def _plot(x: Options, series: list[Options], **margins: int) -> Options:
         "animation": False,
         "color": PALETTE,
         "textStyle": {"fontFamily": "Roboto, sans-serif"},
-        "grid": {"left": 8, "right": 20, "top": 12, "bottom": 4} | margins,
+        "grid": {"left": 8, "right": 20, "top": 12, "bottom": 24} | margins,
         "tooltip": {"trigger": "axis", "confine": True},
         "xAxis": x | {"splitLine": {"show": False}},
         "yAxis": _axis("value") | {"axisLine": {"show": False}, "splitNumber": 4},

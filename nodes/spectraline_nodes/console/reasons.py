@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from spectraline_data.archive.lots import REASONS as CAUSES
+from spectraline_data.archive.reasons import REASONS as CAUSES
 
 _CURES = {
     "ok": "Deploy grade rules.",

@@ -62,6 +62,11 @@ class Recent:
             second.total += sum(values)
             second.least, second.most = min(second.least, *values), max(second.most, *values)
 
+    def whole_seconds(self) -> list[Second]:
+        """Without the one that is still being filled."""
+        now_s = int(time.monotonic())
+        return [second for second in self.seconds if second.clock_s < now_s]
+
     def since(self, seconds: float) -> list[Second]:
         """Newest first."""
         start_s = time.monotonic() - seconds

@@ -5,7 +5,6 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
-from copy import copy
 from dataclasses import dataclass
 
 from spectraline_nodes.bus import Bus, Delivery
@@ -118,8 +117,6 @@ class Watch:
 
     def _lane(self, lane: str) -> LaneView:
         state, recent = self._states.get(lane), self._recent[lane]
-        seconds = list(recent.seconds)
-        seconds[-1:] = map(copy, seconds[-1:])  # The last one is still being filled.
         return LaneView(
             state=state,
             model=self._glimpses.model(lane, state.model) if state else None,
@@ -127,7 +124,7 @@ class Watch:
             spectrum=self._glimpses.spectra.get(lane),
             items_per_s=recent.items_per_s(),
             items=list(recent.items),
-            seconds=seconds,
+            seconds=recent.whole_seconds(),
             target=recent.target,
             drift=self._drifts.get(lane),
         )

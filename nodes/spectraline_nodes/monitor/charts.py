@@ -6,8 +6,8 @@ from spectraline_models.drift import ControlChart
 from spectraline_schemas.messages.drift import Chart
 
 _CHECK = (
-    "Clean the window and take new references. If the product has changed, draw lab samples to "
-    "check the model."
+    "Clean the window and take new references. If the product has changed, check the model with "
+    "lab samples, then accept the change on the Drift page or with `spectraline drift --accept`."
 )
 _RECALIBRATE = "Take new references. If that does not help, adjust or retrain the model."
 _WORDS = {

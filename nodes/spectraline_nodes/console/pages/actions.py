@@ -128,8 +128,11 @@ def _model(frame: Frame, desk: Desk) -> None:
             f"Grade with {name}{grades and f' and the rules {grades}'}?", "Switch"
         ):
             return ""
-        said = await desk.ask(frame.lanes, action, frame.by)
-        forget()
+        try:
+            said = await desk.ask(frame.lanes, action, frame.by)
+        finally:
+            chosen.clear()
+            upload.reset()
         rules.set_value("")
         return said
 
@@ -137,10 +140,6 @@ def _model(frame: Frame, desk: Desk) -> None:
         if not await confirm("Go back to the model before this one?", "Switch"):
             return ""
         return await desk.ask(frame.lanes, Rollback(), frame.by)
-
-    def forget() -> None:
-        chosen.clear()
-        upload.reset()
 
     too_large = (
         f"Give one file of at most {MAX_MODEL_BYTES >> 20} MB; remove the present one first."

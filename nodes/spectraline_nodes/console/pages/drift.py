@@ -11,7 +11,11 @@ QUESTION = "Take the lane as it is now for normal? Do so only when the lab agree
 
 
 def build(frame: Frame, desk: Desk) -> None:
-    lane, cards = frame.lanes[0], dict[str, tuple[Part, Plot]]()
+    def has_alarm(name: str) -> bool:
+        drift = frame.view.lanes[name].drift
+        return drift is not None and any(chart.alarm for chart in drift.charts)
+
+    lane, cards = max(frame.lanes, key=has_alarm), dict[str, tuple[Part, Plot]]()
 
     async def accept() -> str:
         if not await confirm(QUESTION, "Start anew"):
@@ -23,7 +27,7 @@ def build(frame: Frame, desk: Desk) -> None:
         drift = view.lanes[lane].drift
         watched = any(node.node == "monitor" and node.state == "running" for node in view.nodes)
         charts = drift.charts if drift and watched else []
-        summary.show(lane=lane, watched=watched, charts=charts)
+        summary.show(lane=lane, has_others=len(frame.lanes) > 1, watched=watched, charts=charts)
         button.set_visibility(bool(charts))
         if list(cards) != [chart.name for chart in charts]:
             cards.clear()
