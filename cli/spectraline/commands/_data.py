@@ -35,7 +35,7 @@ class Data:
 
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="DATA...", help="Files, folders, patterns or an archive."),
+        typer.Argument(metavar="DATA", help="Files, folders, patterns or an archive."),
     ]
     lab: Annotated[
         Path | None, _option("--lab", "A sheet of lab values, joined on sample id.", "FILE")

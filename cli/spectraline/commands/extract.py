@@ -14,7 +14,7 @@ def _region(text: str, metavar: str, *names: str, **options: Any) -> Any:
 
 def command(
     cubes: Annotated[
-        list[Path], typer.Argument(metavar="CUBE...", help="ENVI cubes, or folders of them.")
+        list[Path], typer.Argument(metavar="CUBE", help="ENVI cubes, or folders of them.")
     ],
     output: Annotated[
         Path,
