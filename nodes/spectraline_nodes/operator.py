@@ -15,8 +15,8 @@ REPLY_S = 90
 
 
 @contextmanager
-def connect(line: Line) -> Iterator[Bus]:
-    with closing(Bus(line)) as bus:
+def connect(line: Line, account: str | None = None) -> Iterator[Bus]:
+    with closing(Bus(line, account=account)) as bus:
         bus.run_until(lambda: bus.connected or bus.refused, CONNECT_S)
         if bus.refused:
             raise InputError(bus.problem)

@@ -44,12 +44,14 @@ class _Subscription:
 class Bus:
     """Typed messages, timers and status, all on one thread. Only `call` is safe from others.
 
-    A bus with no `node` is an operator's: it reports no status.
+    A bus with no `node` is an operator's: it reports no status, and signs in as `account`.
     """
 
-    def __init__(self, line: Line, node: str | None = None, instance: str = "all") -> None:
+    def __init__(
+        self, line: Line, node: str | None = None, instance: str = "all", account: str | None = None
+    ) -> None:
         self.line, self.node, self.instance = line, node, instance
-        self._credentials = Credentials(line, node, instance)
+        self._credentials = Credentials(line, node or account, instance)
         self.health = Health(node or "operator", instance)
         self.on_connect: list[Task] = []
         self.on_stop: list[Task] = []

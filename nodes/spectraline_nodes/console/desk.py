@@ -61,7 +61,7 @@ class Desk:
         def gather() -> None:
             try:
                 with connect(self._line, ACCOUNT) as bus:
-                    bus.every(0.1, lambda: own.is_cancelled and bus.stop())
+                    bus.every(0.1, lambda: bus.stop() if own.is_cancelled else None)
                     for item in draw(bus, lane, count, own.messages, by):
                         own.items.append(item)
             except InputError as error:

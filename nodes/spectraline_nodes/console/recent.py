@@ -45,7 +45,7 @@ class Recent:
             self.seconds.append(Second(now_s, int(time.time()) * 1000))
         second = self.seconds[-1]
         second.items += len(items)
-        values = []
+        values: list[float] = []
         for item in items:
             if item["route"] == "fail_safe":
                 second.failed[item["status"]] += 1

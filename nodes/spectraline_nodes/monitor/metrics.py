@@ -34,7 +34,7 @@ class Metrics(Collector):
     def __init__(
         self, bus: Bus, settings: Monitor, charts: Callable[[], dict[str, list[Chart]]]
     ) -> None:
-        disable_created_metrics()
+        disable_created_metrics()  # type: ignore[no-untyped-call]
         self._charts = charts
         self._bus, self._settings, self._line = bus, settings, bus.line.line
         self._roll, self._registry = Roll(bus), CollectorRegistry()

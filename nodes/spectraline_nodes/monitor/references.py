@@ -26,7 +26,7 @@ class ReferenceCharts:
         if (span := fmean(white.counts) - fmean(dark.counts)) <= 0:
             return
         exposure = dict(white.exposure)
-        level = span / float(exposure.pop("integration_ms", None) or 1)
+        level = span / float(exposure.pop("integration_ms", 1) or 1)
         if (setup := f"{reference.axis} {sorted(exposure.items())}") != self.setup:
             self.setup, self.brightest, self.first_dark = setup, level, fmean(dark.counts)
             self.charts = {

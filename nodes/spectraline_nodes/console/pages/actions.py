@@ -16,6 +16,7 @@ from spectraline_schemas.limits import MAX_MODEL_BYTES, MAX_TEXT
 from spectraline_schemas.messages.commands import Deploy, Rollback, StartLot, TakeReference
 
 MAX_DRAW = 1000
+TOO_LARGE = f"Give one file of at most {MAX_MODEL_BYTES >> 20} MB; remove the present one first."
 SCENES = {
     "dark": "Is the light blocked?",
     "white": "Is the white tile in place?",
@@ -42,6 +43,13 @@ def _state(frame: Frame, template: str) -> None:
 
 
 def _lot(frame: Frame, desk: Desk) -> None:
+    _state(frame, "lot")
+    with ui.row().classes("fields"):
+        name = ui.input("Lot name").props(f"maxlength={MAX_TEXT}")
+        supplier = ui.input("Supplier").props(f"maxlength={MAX_TEXT}")
+    others = ui.textarea("Other attributes, one a line", placeholder="house=3").props("rows=2")
+    row, notice = ui.row(), Notice()
+
     async def start() -> str:
         if not (lot := (name.value or "").strip()):
             raise InputError("Give the lot a name.")
@@ -50,19 +58,17 @@ def _lot(frame: Frame, desk: Desk) -> None:
             attributes["supplier"] = text
         return await desk.ask(frame.lanes, StartLot(lot=lot, attributes=attributes), frame.by)
 
-    _state(frame, "lot")
-    with ui.row().classes("fields"):
-        name = ui.input("Lot name").props(f"maxlength={MAX_TEXT}")
-        supplier = ui.input("Supplier").props(f"maxlength={MAX_TEXT}")
-    others = ui.textarea("Other attributes, one a line", placeholder="house=3").props("rows=2")
-    end = partial(desk.ask, frame.lanes, StartLot(lot=None), frame.by)
-    with ui.row():
-        ui.button("Start lot", on_click=lambda: notice.report(start))
-        ui.button("End lot", on_click=lambda: notice.report(end)).props("outline")
-    notice = Notice()
+    with row:
+        notice.button("Start lot", start)
+        end = partial(desk.ask, frame.lanes, StartLot(lot=None), frame.by)
+        notice.button("End lot", end).props("outline")
 
 
 def _references(frame: Frame, desk: Desk) -> None:
+    _state(frame, "references")
+    exposure = ui.checkbox("Suit the exposure to the white first. A new dark must follow.")
+    row, notice = ui.row(), Notice()
+
     async def take(kind: Literal["dark", "white", "product"]) -> str:
         lane = frame.one_lane()
         if not await confirm(SCENES[kind], "Measure"):
@@ -70,18 +76,18 @@ def _references(frame: Frame, desk: Desk) -> None:
         action = TakeReference(kind=kind, find_exposure=bool(exposure.value) and kind != "dark")
         return await desk.ask([lane], action, frame.by)
 
-    _state(frame, "references")
-    exposure = ui.checkbox("Suit the exposure to the white first. A new dark must follow.")
-    with ui.row():
-        ui.button("Take dark", on_click=lambda: notice.report(partial(take, "dark")))
-        ui.button("Take white", on_click=lambda: notice.report(partial(take, "white")))
-        ui.button(
-            "Expose for an item", on_click=lambda: notice.report(partial(take, "product"))
-        ).props("outline")
-    notice = Notice()
+    with row:
+        notice.button("Take dark", partial(take, "dark"))
+        notice.button("Take white", partial(take, "white"))
+        notice.button("Expose for an item", partial(take, "product")).props("outline")
 
 
 def _samples(frame: Frame, desk: Desk) -> None:
+    ui.label("The next items go to the sample outlet, and are listed in order.").classes("muted")
+    with ui.row() as row:
+        count = ui.number("Items", value=10, min=1, step=1)
+    notice, listing = Notice(), Part("draw")
+
     async def begin() -> str:
         if (number := count.value) is None or number not in range(1, MAX_DRAW + 1):
             raise InputError(f"Draw 1 to {MAX_DRAW:,} items; for more, use `spectraline sample`.")
@@ -96,23 +102,27 @@ def _samples(frame: Frame, desk: Desk) -> None:
         write_csv(text := io.StringIO(), {"sample_id": ids, "order": range(1, len(ids) + 1)})
         ui.download.content(text.getvalue().encode("utf-8-sig"), "samples.csv", "text/csv")
 
+    with row:
+        notice.button("Draw samples", begin)
+        cancelling = ui.button("Cancel draw", on_click=cancel).props("outline")
+        downloading = ui.button("Download list", on_click=download).props("outline")
+
     def show(_: View) -> None:
         draw = desk.draws.get(frame.lanes[0]) if len(frame.lanes) == 1 else None
         listing.show(draw=draw, address=frame.address)
         cancelling.set_visibility(bool(draw and not draw.is_over))
         downloading.set_visibility(bool(draw and draw.items))
 
-    ui.label("The next items go to the sample outlet, and are listed in order.").classes("muted")
-    with ui.row():
-        count = ui.number("Items", value=10, min=1, step=1)
-        ui.button("Draw samples", on_click=lambda: notice.report(begin))
-        cancelling = ui.button("Cancel draw", on_click=cancel).props("outline")
-        downloading = ui.button("Download list", on_click=download).props("outline")
-    notice, listing = Notice(), Part("draw")
     frame.on_beat.append(show)
 
 
 def _model(frame: Frame, desk: Desk) -> None:
+    _state(frame, "model")
+    upload = ui.upload(
+        label="Model file", auto_upload=True, max_files=1, max_file_size=MAX_MODEL_BYTES
+    ).props("flat bordered color=white text-color=grey-8")
+    rules = ui.input("New grade rules", placeholder="AA>=72,A>=60,B")
+    row, notice = ui.row(), Notice()
     chosen: list[tuple[str, bytes]] = []
 
     async def uploaded(event: events.UploadEventArguments) -> None:
@@ -141,21 +151,8 @@ def _model(frame: Frame, desk: Desk) -> None:
             return ""
         return await desk.ask(frame.lanes, Rollback(), frame.by)
 
-    too_large = (
-        f"Give one file of at most {MAX_MODEL_BYTES >> 20} MB; remove the present one first."
-    )
-    _state(frame, "model")
-    upload = ui.upload(
-        label="Model file",
-        auto_upload=True,
-        max_files=1,
-        max_file_size=MAX_MODEL_BYTES,
-        on_upload=uploaded,
-        on_rejected=lambda: notice.say(too_large, "refused"),
-    ).props("flat bordered color=white text-color=grey-8")
+    upload.on_upload(uploaded).on_rejected(lambda: notice.say(TOO_LARGE, "refused"))
     upload.on("removed", lambda: chosen.clear(), args=[])
-    rules = ui.input("New grade rules", placeholder="AA>=72,A>=60,B")
-    with ui.row():
-        ui.button("Deploy", on_click=lambda: notice.report(deploy))
-        ui.button("Roll back", on_click=lambda: notice.report(roll_back)).props("outline")
-    notice = Notice()
+    with row:
+        notice.button("Deploy", deploy)
+        notice.button("Roll back", roll_back).props("outline")

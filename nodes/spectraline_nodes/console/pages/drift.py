@@ -23,6 +23,12 @@ def build(frame: Frame, desk: Desk) -> None:
         await desk.accept_drift(lane, frame.by)
         return f"The charts of lane {lane} start anew."
 
+    with ui.element("section").classes("card wide"):
+        row, notice = ui.row().classes("spread"), Notice()
+    with row:
+        summary, button = Part("drift"), notice.button("Accept as normal", accept).props("outline")
+    holder = ui.element("div").classes("contents")
+
     def show(view: View) -> None:
         drift = view.lanes[lane].drift
         watched = any(node.node == "monitor" and node.state == "running" for node in view.nodes)
@@ -40,11 +46,4 @@ def build(frame: Frame, desk: Desk) -> None:
             heading.show(chart=chart)
             plot.show(plots.control_chart(chart))
 
-    with ui.element("section").classes("card wide"):
-        with ui.row().classes("spread"):
-            summary = Part("drift")
-            button = ui.button("Accept as normal", on_click=lambda: notice.report(accept))
-            button.props("outline")
-        notice = Notice()
-    holder = ui.element("div").classes("contents")
     frame.on_beat.append(show)

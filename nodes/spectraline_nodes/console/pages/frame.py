@@ -99,6 +99,9 @@ class Notice(ui.label):
         self.set_text(text)
         self.classes(replace=f"notice {kind}")
 
+    def button(self, text: str, work: Callable[[], Awaitable[str]]) -> ui.button:
+        return ui.button(text, on_click=lambda: self.report(work))
+
     async def report(self, work: Callable[[], Awaitable[str]]) -> None:
         if "busy" in self.classes:  # A second tap must not do it twice.
             return

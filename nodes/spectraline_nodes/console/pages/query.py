@@ -25,6 +25,14 @@ _ONE_AT_A_TIME = asyncio.Lock()
 
 
 def build(frame: Frame, settings: Console, events: bool) -> None:
+    first = EVENTS if events else EXAMPLES[0].title
+    with ui.element("section").classes("card wide"):
+        example = ui.select(list(QUERIES), label="Example", value=first)
+        sql = ui.textarea("SQL", value=QUERIES[first]).classes("sql")
+        sql.props(f"autogrow spellcheck=false autocapitalize=off maxlength={MAX_QUERY_CHARACTERS}")
+        row, notice = ui.row(), Notice()
+    results = ui.element("div").classes("contents")
+
     async def run() -> str:
         results.clear()
         limits = settings.query_rows, settings.query_s
@@ -41,21 +49,13 @@ def build(frame: Frame, settings: Console, events: bool) -> None:
         sql.set_value(QUERIES[example.value])
         await notice.report(run)
 
-    first = EVENTS if events else EXAMPLES[0].title
-    with ui.element("section").classes("card wide"):
-        example = ui.select(list(QUERIES), label="Example", value=first, on_change=choose)
-        sql = ui.textarea("SQL", value=QUERIES[first]).classes("sql")
-        sql.props(f"autogrow spellcheck=false autocapitalize=off maxlength={MAX_QUERY_CHARACTERS}")
-        sql.on("keydown.ctrl.enter", lambda: notice.report(run))
-        with ui.row():
-            ui.button("Run", on_click=lambda: notice.report(run))
-            ui.label(
-                f"Read-only. At most {settings.query_rows:,} rows and {settings.query_s:g} s. "
-                "Times are UTC."
-            ).classes("muted")
-        notice = Notice()
-    results = ui.element("div").classes("contents")
-    ui.timer(0, choose, once=True)
+    with row:
+        notice.button("Run", run)
+        limits = f"{settings.query_rows:,} rows and {settings.query_s:g} s"
+        ui.label(f"Read-only. At most {limits}. Times are UTC.").classes("muted")
+    sql.on("keydown.ctrl.enter", lambda: notice.report(run))
+    example.on_value_change(choose)
+    ui.timer(0, lambda: notice.report(run), once=True)
 
 
 def _table(answer: Answer) -> None:
