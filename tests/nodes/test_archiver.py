@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from spectraline_data.archive import bucket, open_archive
+from spectraline_data.formats import read
 from spectraline_nodes.bus import Bus
 from spectraline_nodes.spool.frames import Kind
 from spectraline_schemas import topics
@@ -173,6 +174,7 @@ def test_sealed_files_reach_the_bucket_through_an_outage(sender, tmp_path, monke
         query = "SELECT sum(at_nm(corrected, axis, 650)) AS total, count(*) AS n FROM spectra"
         result = spectraline("sql", query, "--archive", url, "--format", "csv")
         assert result.stdout.split() == ["total,n", "3,3"]
+        assert read(url, where="sequence > 0").values.tolist() == [[1, 1, 1], [2, 2, 2]]
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
         with pytest.raises(InputError, match="keys are right"):
             remote("FROM items")

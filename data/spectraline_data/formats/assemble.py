@@ -77,7 +77,7 @@ def sample_name(path: Path) -> str:
 def percent_of_white(sample: Floats, dark: Floats, white: Floats) -> Floats:
     """100 (sample - dark) / (white - dark), and 0 where white equals dark, as vendors have it."""
     span = white.astype(float) - dark
-    percent = np.zeros_like(span)
+    percent: Floats = np.zeros_like(span)
     np.divide(100 * (sample - dark), span, out=percent, where=span != 0)
     return percent
 

@@ -30,12 +30,13 @@ def read(path: Path) -> Spectra:
         width = len(rows[0]) if rows else len(names)
         label = f"{settings.get('Measurement mode', '')} {settings.get('Units', '')}"
     else:
-        names = names[: len(units)]  # In scope mode the last heading has no column.
+        # In the scope modes the last heading lacks its unit, and may lack its column too.
+        names = names[: max(len(rows[0]) if rows else 0, len(list(filter(None, units))))]
         results = [place for place, name in enumerate(names) if name.lower() not in _RAW]
         samples = [place for place, name in enumerate(names) if name.lower() == "sample"]
         place = (results or samples or [len(names) - 1])[0]
         width, columns = len(names), slice(place, place + 1)
-        label = f"{names[place]} {units[place]}"
+        label = " ".join([names[place], *units[place : place + 1]])
     if width < 2 or any(len(row) != width for row in rows):
         raise ValueError(f"not every row has its {max(width, 2)} cells")
     table = np.array(rows, float).reshape(-1, width)

@@ -108,7 +108,7 @@ def _spectrum(path: Path, block: Block) -> Spectra:
         axis,
         values * _field(block, "YFACTOR", 1),
         x_label=x_label,
-        y_label=block.get("YUNITS", ""),
+        y_label=re.sub("^A$", "absorbance", block.get("YUNITS", "")),  # PerkinElmer's word.
         settings={label.lower(): block[label] for label in SETTINGS if block.get(label)},
     )
 

@@ -45,7 +45,7 @@ def read(
     """
     if not paths:
         raise InputError("Name at least one file or folder of spectra.")
-    archives = [path for path in map(Path, paths) if path.is_dir() and _is_archive(path)]
+    archives = [path for path in map(Path, paths) if not path.is_file() and _is_archive(path)]
     if where is not None and not archives:
         raise InputError(f"--where chooses from an archive, and {paths[0]} is not one.")
     parts: list[Spectra] = []

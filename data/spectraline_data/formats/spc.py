@@ -10,11 +10,12 @@ import numpy as np
 from spectraline_data.formats.assemble import assemble, check_bands
 from spectraline_schemas.spectra import Floats, Spectra
 
-SHORT_VALUES, SEVERAL, OWN_AXES, LISTED_AXIS = 0x01, 0x04, 0x40, 0x80
+SHORT_VALUES, SEVERAL, OWN_LABELS, OWN_AXES, LISTED_AXIS = 0x01, 0x04, 0x20, 0x40, 0x80
 BIG_ENDIAN, OLD = 0x4C, 0x4D
 FLOATS = -128
 """The exponent that marks values as float32, not fixed-point."""
-SUBHEADER_BYTES = 32
+SUBHEADER_BYTES, LOG_HEADER_BYTES = 32, 20
+LABELS = slice(218, 248)
 
 X_LABELS = {0: "", 1: "cm-1", 2: "um", 3: "nm", 13: "cm-1"}
 Y_LABELS = {
@@ -69,15 +70,15 @@ def read(path: Path) -> Spectra | dict[str, Spectra]:
         scale = own_exponent if flags & SEVERAL and exponent != FLOATS else exponent
         axes.append(axis)
         rows.append(_values(cursor, len(axis), scale, bool(flags & SHORT_VALUES), version == OLD))
-    if log and (
-        log + 4 > len(data) or log + struct.unpack_from(order + "I", data, log)[0] > len(data) + 1
-    ):
+    if log + LOG_HEADER_BYTES > len(data):  # The length that a log states is not to be trusted.
         raise EOFError
+    x_label, y_label = X_LABELS[x_type], Y_LABELS.get(y_type, "")
+    if flags & OWN_LABELS and version != OLD:
+        own_x, own_y, *_ = f"{data[LABELS].decode('latin-1')}\0".split("\0")
+        x_label, y_label = x_label or own_x, y_label or own_y
 
     def spectra(axis: Floats, values: list[Floats]) -> Spectra:
-        return assemble(
-            path, axis, values, x_label=X_LABELS[x_type], y_label=Y_LABELS.get(y_type, "")
-        )
+        return assemble(path, axis, values, x_label=x_label, y_label=y_label)
 
     if not rows:
         raise ValueError("it holds no spectra")

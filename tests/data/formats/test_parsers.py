@@ -120,6 +120,10 @@ FILES = {
         + lines("{},1,2,{},3\n")
     ).encode(),
     "scope.txt": f"\nWave;Sample;Scope\n[nm];[counts]\n\n{lines('{};{}\n')}".encode(),
+    "less-dark.txt": (
+        f"\nWave;Sample;Scope Corrected for Dark\n[nm];[counts]\n{lines('{};1;{}\n')}"
+    ).encode(),
+    "padded.txt": f"\nWave;Sample;Dark;\n[nm];[counts];[counts];\n{lines('{};{};1;\n')}".encode(),
     "ram.txt": f"\nWave;Dark;Reference;Samples\n[nm]\n;;;0;9\n{lines('{};1;2;{};3\n')}".encode(),
     "commas.txt": ocean(lines("{},{}\n")),
     "twice.jdx": (
@@ -146,6 +150,16 @@ def test_each_format_gives_the_same_spectrum(tmp_path, name):
     (tmp_path / name).write_bytes(FILES[name])
     spectra = read(tmp_path / name)
     np.testing.assert_allclose([spectra.axis, spectra.values[0]], [AXIS, VALUES])
+
+
+def test_an_spc_file_may_name_its_own_units_and_overstate_its_log(tmp_path):
+    data = bytearray(spc())
+    data[0], data[28:30] = 0x20, bytes(2)
+    struct.pack_into("<30sI", data, 218, b"Wavenumber\0Reflectance (%)", len(data))
+    (tmp_path / "a.spc").write_bytes(data + struct.pack("<I60x", 4096))
+    spectra = read(tmp_path / "a.spc")
+    assert (spectra.unit, spectra.quantity) == ("cm-1", "reflectance_percent")
+    np.testing.assert_array_equal(spectra.values, [VALUES])
 
 
 def test_where_ocean_has_no_number_there_is_a_gap(tmp_path):
