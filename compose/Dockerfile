@@ -1,6 +1,6 @@
 # Two images, for amd64 and arm64. Build them from the project's root:
 #   docker build -f compose/Dockerfile --target edge -t spectraline-edge .
-#   docker build -f compose/Dockerfile --target full -t spectraline .
+#   docker build -f compose/Dockerfile --target full -t spectraline-full .
 
 FROM python:3.14-slim AS base
 ENV PATH=/opt/spectraline/bin:$PATH PIP_NO_CACHE_DIR=1

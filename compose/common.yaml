@@ -21,8 +21,9 @@ services:
 
   node:
     extends: lasting
-    image: spectraline-edge
-    build: { context: .., dockerfile: compose/Dockerfile, target: edge }
+    # IMAGE=full adds what VMD models and Parquet, Excel or MATLAB files need.
+    image: spectraline-${IMAGE:-edge}
+    build: { context: .., dockerfile: compose/Dockerfile, target: "${IMAGE:-edge}" }
     pull_policy: never
     environment:
       SPECTRALINE_BROKER_CA_FILE: /run/secrets/ca
@@ -32,7 +33,7 @@ services:
 
   full-node:
     extends: node
-    image: spectraline
+    image: spectraline-full
     build: { target: full }
     volumes:
       - state:/line/.spectraline

@@ -82,7 +82,7 @@ services:
   operator:
     extends: { file: common.yaml, service: any }
     profiles: [commands]
-    image: spectraline
+    image: spectraline-full
     build: { context: .., dockerfile: compose/Dockerfile, target: full }
     pull_policy: never
     environment:

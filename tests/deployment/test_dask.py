@@ -10,9 +10,9 @@ from joblib import Parallel, delayed
 from spectraline import cluster as backend
 from spectraline_data.formats.writing import write
 from spectraline_data.simulate.eggs import EggBench
+from spectraline_nodes.spool.frames import Kind
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.messages.context import Axis
-from spectraline_nodes.spool.frames import Kind
 from spectraline_schemas.spectra import Spectra
 from tests.support import archives, eggs, lines
 from tests.support.commands import spectraline
@@ -35,14 +35,19 @@ def client():
 def both(client, tmp_path):
     """Run a command locally and on the cluster, and return what each printed and wrote."""
     lab = EggBench(seed=0).calibration(60)
-    write(tmp_path / "lab.csv", Spectra(lab.axis[::8], lab.values[:, ::8], lab.ids, columns=lab.columns))
+    write(
+        tmp_path / "lab.csv",
+        Spectra(lab.axis[::8], lab.values[:, ::8], lab.ids, columns=lab.columns),
+    )
     (tmp_path / "cars.toml").write_text(RECIPE)
 
     def run(*arguments, output):
         results = []
         for more in ((), ("--dask", client.scheduler.address)):
             with get_task_stream(client) as tasks:
-                printed = spectraline(*arguments, "--json", "-o", output, *more, cwd=tmp_path).stdout
+                printed = spectraline(
+                    *arguments, "--json", "-o", output, *more, cwd=tmp_path
+                ).stdout
             assert bool(tasks.data) == bool(more)
             results.append((json.loads(printed), (tmp_path / output).read_bytes()))
         return results
@@ -51,12 +56,16 @@ def both(client, tmp_path):
 
 
 def test_train(both):
-    local, remote = both("train", "lab.csv", "--target=haugh", "--recipe=cars.toml", output="m.model")
+    local, remote = both(
+        "train", "lab.csv", "--target=haugh", "--recipe=cars.toml", output="m.model"
+    )
     assert local == remote
 
 
 def test_compare(both):
-    local, remote = both("compare", "lab.csv", "--target=haugh", "--recipe=cars.toml", output="t.csv")
+    local, remote = both(
+        "compare", "lab.csv", "--target=haugh", "--recipe=cars.toml", output="t.csv"
+    )
     assert local == remote
 
 
@@ -64,7 +73,9 @@ def test_regrade(both, tmp_path):
     axis = Axis(positions=eggs.AXIS.tolist())
     spectra = archives.raw(range(40), [[55 + n] * 64 for n in range(40)], axis)
     decisions = archives.decided([archives.item(n) for n in range(40)])
-    archives.make_archive(tmp_path / "archive", [archives.record(Kind.AXIS, axis), spectra], [decisions])
+    archives.make_archive(
+        tmp_path / "archive", [archives.record(Kind.AXIS, axis), spectra], [decisions]
+    )
     eggs.mean_model().save(tmp_path / "mean.model")
     local, remote = both("regrade", "mean.model", output="moves.csv")
     assert local == remote

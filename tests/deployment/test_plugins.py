@@ -1,4 +1,4 @@
-"""The examples, run as their README says, and the plug-in API."""
+"""The examples and the plug-in API."""
 
 import csv
 import json
@@ -59,7 +59,9 @@ def test_the_paho_example(tmp_path):
     assert "from spectraline" not in source
     with secured.broker(line_file):
         archive, _ = run_until_extras(line_file, 5)
-    rows = archive.rows("select data, intensities from extras join spectra using (stream, sequence)")
+    rows = archive.rows(
+        "select data, intensities from extras join spectra using (stream, sequence)"
+    )
     assert len(rows) >= 5
     for row in rows:
         result, values = json.loads(row["data"]), row["intensities"]

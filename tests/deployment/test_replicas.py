@@ -23,7 +23,9 @@ def test_two_replicas_share_the_work_and_losing_one_costs_its_share(tmp_path):
         connect(read_line(line_file)) as bus,
     ):
         roll = Roll(bus)
-        bus.subscribe(topics.GRADED, lambda d: graded.extend(i["sequence"] for i in d.message.items))
+        bus.subscribe(
+            topics.GRADED, lambda d: graded.extend(i["sequence"] for i in d.message.items)
+        )
         bus.subscribe(topics.SORTED, lambda d: decided.extend(d.message.items))
 
         def replicas():

@@ -1,11 +1,13 @@
 """Accounts, permissions and certificates, against a real Mosquitto."""
 
+import random
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 from paho.mqtt.client import Client
@@ -19,6 +21,7 @@ from spectraline_nodes.operator import connect
 from spectraline_schemas import topics
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.line import read_line
+from spectraline_schemas.messages.context import ModelFile
 from tests.support import eggs, faults, hosts, lines, secured
 from tests.support.commands import ROOT, SPECTRALINE, spectraline
 
@@ -39,9 +42,11 @@ def line(tmp_path_factory):
 
 
 @contextmanager
-def client(line, account):
+def client(line, account, will=None):
     """A plain MQTT client, the broker's answer to it, and the topics that it then hears."""
-    mqtt, answers, heard = Client(CallbackAPIVersion.VERSION2), [], []
+    mqtt, answers, heard = Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False), [], []
+    if will:
+        mqtt.will_set(will, "{}")
     mqtt.tls_set(line.secrets / "ca.crt")
     if account:
         mqtt.username_pw_set(account, (line.secrets / f"{account}.password").read_text())
@@ -104,6 +109,30 @@ def test_a_plug_in_reads_its_whole_line_and_no_other(line):
     paths = ["spectraline/test/1/graded", "spectraline/other/1/graded"]
     assert delivered(line, "test.classifier", paths, "test.plugin.mine") == {"1/graded"}
     assert delivered(line, "other.classifier", paths, "test.plugin.mine") == set()
+
+
+def test_a_last_will_needs_permission_too(line):
+    paths = [f"spectraline/test/1/{tail}" for tail in ("graded", "extra/mine")]
+    with client(line, "test.viewer") as (_, _, heard):
+        for path in paths:
+            with client(line, "test.plugin.mine", will=path) as (dying, _, _):
+                dying.socket().shutdown(socket.SHUT_RDWR)
+        lines.wait_for(lambda: paths[1] in heard)
+    assert paths[0] not in heard
+
+
+def test_large_and_small_messages_cross_tls_whole_and_in_order(line):
+    """Sizes on both sides of a TLS record, and far beyond the socket's buffers."""
+    chance, heard = random.Random(0), []
+    sizes = [20 << 20, *range(16_300, 16_400), *[10] * 300, 3 << 20, 1]
+    files = [ModelFile(body=chance.randbytes(size)) for size in sizes]
+    with closing(Bus(line, "instrument", "1")) as bus:
+        bus.subscribe(topics.MODEL, lambda delivery: heard.append(delivery.message.digest))
+        assert bus.run_until(lambda: bus.connected, 60)
+        assert all(bus.publish(topics.MODEL, file, lane="1", hash="h") for file in files)
+        bus.publish_encoded(topics.MODEL, b"", lane="1", hash="h")
+        assert bus.run_until(lambda: len(heard) == len(files), 60)
+    assert heard == [file.digest for file in files]
 
 
 def test_every_node_may_publish_what_its_code_does(line):
@@ -263,6 +292,10 @@ def test_a_secured_line_on_three_hosts_survives_partitions(tmp_path):
     query = "select count(*) filter (status = 'missed') > 100, count(lot) > 0 from items"
     result = spectraline("sql", query, "--archive", tmp_path / "archiver/archive", "--format=csv")
     assert result.stdout.splitlines()[1].lower() == "true,true"
-    written = [*tmp_path.glob("*.log"), *tmp_path.glob("*/.spectraline/**"), *tmp_path.glob("*/archive/**")]
+    written = [
+        *tmp_path.glob("*.log"),
+        *tmp_path.glob("*/.spectraline/**"),
+        *tmp_path.glob("*/archive/**"),
+    ]
     content = b"".join(path.read_bytes() for path in written if path.is_file())
     assert not any(path.read_bytes() in content for path in tmp_path.glob("secrets/*.password"))
