@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from gpiozero import DigitalOutputDevice
+from gpiozero import OutputDevice
 from gpiozero.pins.mock import MockFactory
 
 from tests.support.pins import rises
@@ -40,10 +40,16 @@ def ours(seconds):
 
 def timers(seconds):
     """The usual script, with nothing else to do."""
-    gate, dues_s = DigitalOutputDevice(17, pin_factory=MockFactory()), []
+    gate, dues_s = OutputDevice(17, pin_factory=MockFactory()), []
+
+    def pulse():
+        gate.on()
+        time.sleep(PULSE_MS / 1000)
+        gate.off()
+
     for _ in range(RATE * seconds):
         dues_s.append(time.monotonic() + TRAVEL_MS / 1000)
-        threading.Timer(TRAVEL_MS / 1000, gate.blink, (PULSE_MS / 1000, 0, 1)).start()
+        threading.Timer(TRAVEL_MS / 1000, pulse).start()
         time.sleep(1 / RATE)
     time.sleep(2 * TRAVEL_MS / 1000)
     return errors_ms(dues_s, rises(gate.pin))
@@ -59,7 +65,10 @@ def main():
     parser.add_argument("--seconds", type=int, default=20)
     seconds = parser.parse_args().seconds
     print(f"| At {RATE} items/s | Pulses | p50 ms | p99 ms | Worst ms |\n|---|--:|--:|--:|--:|")
-    for name, run in (("Spectraline, whole line", ours), ("`Timer` and `blink`, idle", timers)):
+    for name, run in (
+        ("Spectraline, whole line", ours),
+        ("A `Timer` an item, idle", timers),
+    ):
         errors = run(seconds)
         figures = " | ".join(f"{ms:.2f}" for ms in np.percentile(errors, [50, 99, 100]))
         print(f"| {name} | {len(errors):,} | {figures} |", flush=True)

@@ -9,7 +9,8 @@ import pytest
 from spectraline_data.archive import open_archive
 from spectraline_data.formats import read
 from spectraline_schemas import topics
-from spectraline_schemas.messages.commands import Deploy
+from spectraline_schemas.errors import InputError
+from spectraline_schemas.messages.commands import Deploy, NameItems
 from spectraline_schemas.messages.inputs import Measure
 from tests.support.commands import SPECTRALINE, spectraline
 from tests.support.lines import process
@@ -140,15 +141,20 @@ def test_references_are_found_and_renewed_and_counts_need_none(tmp_path):
         assert measure(rig, 0.5)["grade"] == "A"
 
 
-def test_expired_references_alarm_a_collecting_line_and_stop_a_grading_one(tmp_path):
-    with Rig(tmp_path, BY_REQUEST | {"reference_hours": 3 / 3600}, {}, None) as rig:
+@pytest.mark.parametrize(
+    ("model", "alarm", "status"),
+    [(None, "references", "no_model"), (brightness_model(), "model 1", "no_reference")],
+    ids=["collecting", "grading"],
+)
+def test_expired_references_raise_an_alarm_and_give_no_grade(tmp_path, model, alarm, status):
+    with Rig(tmp_path, BY_REQUEST | {"reference_hours": 2 / 3600}, {}, model) as rig:
         rig.scene.lamp = 20
         rig.take_references()
-        rig.until(lambda: "have expired" in rig.statuses["instrument"].alarms.get("references", ""))
-        rig.requests.ask("1", Deploy(model=brightness_model().to_bytes()))
+        rig.until(lambda: "have expired" in rig.statuses["instrument"].alarms.get(alarm, ""))
         item = measure(rig, 0.5)
-        assert (item["status"], item["outlet"]) == ("no_reference", 0)
-        rig.until(lambda: "have expired" in rig.statuses["instrument"].alarms.get("model 1", ""))
+        assert (item["status"], item["outlet"]) == (status, 0)
+        with pytest.raises(InputError, match="have expired"):
+            rig.requests.ask("1", Deploy(model=brightness_model().to_bytes()))
 
 
 def test_a_calibration_is_collected_without_a_model_or_an_alarm(tmp_path):
@@ -163,7 +169,7 @@ def test_a_calibration_is_collected_without_a_model_or_an_alarm(tmp_path):
             rig.until(lambda: rig.statuses["instrument"].lanes["1"].samples_to_draw)
             items = [measure(rig, light) for light in (*lights, 0.5)]
             listed = sample.stdout.read().splitlines()
-        assert listed[:4] == ["sample_id,order", "typed,1", "scanned,2", "1-000003,3"]
+        assert listed[:4] == ["sample_id", "typed", "scanned", "1-000003"]
         assert [item["outlet"] for item in items] == [7] * len(lights) + [0]
         assert not rig.raised
         assert "Stop the line" in rig.command("outlets", rig.line_file, status=2).stderr
@@ -179,9 +185,13 @@ def test_a_calibration_is_collected_without_a_model_or_an_alarm(tmp_path):
 def test_a_watched_folder_feeds_a_line(tmp_path):
     instrument = {"kind": "folder", "path": ".", "pattern": "egg*", "quantity": "transmittance"}
     with Rig(tmp_path, instrument | {"patience_s": 0.3}, {}, brightness_model()) as rig:
-        (tmp_path / "egg7.csv").write_text("".join(f"{nm},0.5\n" for nm in range(500, 1002)))
-        rig.until(lambda: rig.sorted)
-    assert (rig.sorted[0]["sample_id"], rig.sorted[0]["outlet"]) == ("egg7", 2)
+        rig.requests.ask("1", NameItems(sample_ids=["scanned"]))
+        for name, level in (("egg7", 0.8), ("egg8", 0.5)):
+            rows = (f"{nm},{level}\n" for nm in range(500, 1002))
+            (tmp_path / f"{name}.csv").write_text("".join(rows))
+        rig.until(lambda: len(rig.sorted) == 2)
+    outlets = {item["sample_id"]: item["outlet"] for item in rig.sorted}
+    assert outlets == {"scanned": 1, "egg8": 2}
 
 
 PLUG_IN = """

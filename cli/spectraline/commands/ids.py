@@ -20,7 +20,11 @@ def command(
         bool, typer.Option("--clear", help="Forget the ids that still wait for an item.")
     ] = False,
 ) -> None:
-    """Give the next items their sample ids, in order. Other items are counted."""
+    """Give the next items their sample ids, in order.
+
+    Other items keep the id that the instrument gives them, or are counted.
+    """
+    import io
     import sys
 
     from spectraline_nodes.operator import Requests, connect
@@ -47,11 +51,11 @@ def command(
     if sample_ids or clear:
         send(sample_ids or [], replace=clear)
         return
-    with open(sys.stdin.fileno(), encoding="utf-8-sig", errors="surrogateescape") as lines:
-        if lines.seekable() and not lines.isatty():
-            send(lines.readlines())
-            return
-        send([])
-        print("Type or scan each id before its item passes. Ctrl-D ends.", file=sys.stderr)
-        for typed in lines:
-            send([typed])
+    lines = io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig", "surrogateescape")
+    if lines.seekable() and not lines.isatty():
+        send(lines.readlines())
+        return
+    send([])
+    print("Type or scan each id before its item passes. Ctrl-D ends.", file=sys.stderr)
+    for typed in lines:
+        send([typed])

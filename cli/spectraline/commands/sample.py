@@ -27,10 +27,8 @@ def command(
     line = read_line(line_file)
     name = line.lane(lane).name
     with connect(line) as bus:
-        for order, item in enumerate(draw(bus, name, count, sys.stderr), 1):
-            write_csv(
-                sys.stdout, {"sample_id": [item["sample_id"]], "order": [order]}, header=order == 1
-            )
+        for order, item in enumerate(draw(bus, name, count, sys.stderr)):
+            write_csv(sys.stdout, {"sample_id": [item["sample_id"]]}, header=order == 0)
             sys.stdout.flush()
             if not item["confirmed"]:
                 print(

@@ -32,7 +32,7 @@ class Reading:
     """Required with `values`. Pass the same object each time, since it caches its hash."""
     status: Status = "ok"
     sample_id: str | None = None
-    """None takes the next typed or scanned id, or else a counted one."""
+    """A typed or scanned id comes before it. With neither, the item gets a counted one."""
     item_number: int | None = None
     """The PLC's own number for it."""
     position: float | None = None

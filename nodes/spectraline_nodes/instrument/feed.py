@@ -89,7 +89,10 @@ class Feed:
             return "no_model", None
         valid = self._references.valid
         stale = self._references.latest is not None and valid is None
-        return self._fit(loaded, self.axis and self.axis.digest, valid and valid.digest, stale)
+        axis = self.axis and self.axis.digest
+        status, why = self._fit(loaded, axis, valid and valid.digest, stale)
+        # Not cached, since what ails the references changes while they stay invalid.
+        return status, (self._references.complaint or why) if status == "no_reference" else why
 
     def tend(self) -> None:
         """Keep what the next item will need on the bus, and the alarms true."""
@@ -120,15 +123,14 @@ class Feed:
     ) -> tuple[Status, str | None]:
         if self.axis is None:
             return "ok", None
-        complaint = self._references.complaint
         try:
             make_adapter(loaded.model, self.axis, self._references.valid)
         except NeedsReferences as error:
-            return "no_reference", complaint or str(error)
+            return "no_reference", str(error)
         except InputError as error:
             return "misfit", f"The model does not fit lane {self.lane.name}. {error}"
         if stale and self.axis.quantity == "counts" and loaded.model.manifest.quantity is None:
-            return "no_reference", complaint
+            return "no_reference", None
         return "ok", None
 
     def _number(self, readings: Sequence[Reading], status: Status) -> list[TriggeredItem]:
@@ -138,9 +140,7 @@ class Feed:
         for sequence, reading in enumerate(readings, self.streams.count):
             item: TriggeredItem = {
                 "sequence": sequence,
-                "sample_id": (reading.sample_id or labels.next_id(first_number + sequence))[
-                    :MAX_TEXT
-                ],
+                "sample_id": labels.next_id(reading.sample_id, first_number + sequence)[:MAX_TEXT],
                 "clock_ns": reading.clock_ns,
                 "time_ns": reading.clock_ns + to_utc_ns,
             }

@@ -28,9 +28,9 @@ class Labels:
         self.to_draw = 0
         self._ids: deque[str] = deque()
 
-    def next_id(self, number: int) -> str:
-        """The next typed or scanned id, or else the lane's running number."""
-        return self._ids.popleft() if self._ids else f"{self._lane.name}-{number:06}"
+    def next_id(self, given: str | None, number: int) -> str:
+        """The next typed or scanned id, else the instrument's, else the lane's running number."""
+        return self._ids.popleft() if self._ids else given or f"{self._lane.name}-{number:06}"
 
     def start_lot(self, action: StartLot) -> str:
         if action.lot:
