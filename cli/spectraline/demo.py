@@ -11,6 +11,7 @@ from spectraline import trial
 from spectraline_data.simulate.eggs import EggBench
 from spectraline_models.training.options import Options
 from spectraline_models.training.pipeline import train
+from spectraline_nodes.console.server import listen
 
 LAB_EGGS = 400
 TRAVEL_MS = 1000
@@ -18,6 +19,8 @@ TRAVEL_MS = 1000
 
 def run_demo(items: int | None, rate: float, port: int | None, archive: Path | None) -> str:
     """Returns a summary of what was sorted."""
+    if port is not None:
+        listen("127.0.0.1", port).close()  # A port that is taken is refused before any work.
     screen = Console(stderr=True, highlight=False)
     screen.print(f"Training on {LAB_EGGS} simulated eggs. Nothing in this demo is a measurement.")
     eggs = EggBench(seed=0).calibration(LAB_EGGS)

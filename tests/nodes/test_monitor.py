@@ -9,44 +9,23 @@ from prometheus_client.parser import text_string_to_metric_families
 from spectraline_data.archive import is_archive, open_archive
 from spectraline_data.formats.writing import write
 from spectraline_data.simulate.eggs import WAVELENGTHS_NM, EggBench
-from spectraline_models.training.options import Options
-from spectraline_models.training.pipeline import train
-from spectraline_nodes.monitor.gates import GateCharts
 from spectraline_nodes.monitor.references import ReferenceCharts
 from spectraline_nodes.operator import connect
 from spectraline_schemas import topics
 from spectraline_schemas.line import read_line
-from spectraline_schemas.line.console import Monitor
 from spectraline_schemas.messages.context import Reference, ReferenceSpectrum
 from spectraline_schemas.messages.items import Sorted
 from spectraline_schemas.spectra import Spectra
 from tests.support import archives, lines
 from tests.support.commands import spectraline
+from tests.support.drifts import belt, egg_model, first_alarms
 from tests.support.eggs import OUTLETS
 from tests.support.lines import wait_for
 
 
 @pytest.fixture(scope="module")
 def model():
-    eggs = EggBench(seed=0).calibration(200)
-    return train(eggs, ["haugh"], "pls", Options(grades="haugh")).model
-
-
-def eggs_on_the_belt(bench, lamp):
-    """One egg for each brightness of the lamp, under references that were taken at 1."""
-    dark, white = bench.dark(), bench.white()
-    return (bench.cups(len(lamp)) - dark) / (white - dark) * np.asarray(lamp)[:, None]
-
-
-def alarms_over(model, batches):
-    charts, settings, raised = GateCharts(), Monitor(), set()
-    for values in batches:
-        found = model.predict(values)
-        for status, t2, q in zip(found.status, found.t2.tolist(), found.q.tolist(), strict=True):
-            charts.add([{"status": status, "time_ns": 0, "t2": t2, "q": q}], settings)
-            raised |= {name for name, chart in charts.charts.items() if chart.signals}
-    assert charts.charts.keys() == {"t2", "q", "rejects"}
-    return raised
+    return egg_model()
 
 
 def scrape(port, host="localhost"):
@@ -63,14 +42,13 @@ def metric(port, name, **labels):
 
 
 def test_a_steady_line_of_100_000_items_raises_no_alarm(model):
-    bench = EggBench(seed=1)
-    assert not alarms_over(model, (eggs_on_the_belt(bench, [1] * 2000) for _ in range(50)))
+    assert not first_alarms(model, belt(EggBench(seed=1), np.ones(100_000)))
 
 
 def test_a_new_product_raises_an_alarm(model):
-    eggs = eggs_on_the_belt(EggBench(seed=2), [1] * 1500)
+    [eggs] = belt(EggBench(seed=2), np.ones(1500))
     eggs[1000:] *= 1 - 0.003 * np.exp(-(((WAVELENGTHS_NM - 800) / 10) ** 2))
-    assert "q" in alarms_over(model, [eggs])
+    assert first_alarms(model, [eggs])["q"] > 1000
 
 
 def test_a_dimming_white_raises_an_alarm_even_when_a_longer_exposure_hides_it():
@@ -94,7 +72,7 @@ def test_a_dimming_white_raises_an_alarm_even_when_a_longer_exposure_hides_it():
 
 def test_an_ageing_lamp_raises_an_alarm_on_a_running_line(tmp_path, model):
     lamp = np.concatenate([np.ones(800), np.linspace(1, 0.8, 1200)])
-    values = eggs_on_the_belt(EggBench(seed=3), lamp)
+    values = np.vstack(list(belt(EggBench(seed=3), lamp)))
     ids = [f"egg{number}" for number in range(len(lamp))]
     write(tmp_path / "eggs.parquet", Spectra(WAVELENGTHS_NM, values, ids, quantity="transmittance"))
     model.save(tmp_path / "eggs.model")
@@ -126,7 +104,9 @@ def test_an_ageing_lamp_raises_an_alarm_on_a_running_line(tmp_path, model):
             assert scrape(port, host="rebound.example") == (403, [])
             assert is_archive(archive)
             rows = open_archive(archive).rows
-            for row in rows("SELECT status, outlet::TEXT AS outlet, count() n FROM items GROUP BY ALL"):
+            for row in rows(
+                "SELECT status, outlet::TEXT AS outlet, count() n FROM items GROUP BY ALL"
+            ):
                 assert row.pop("n") == metric(port, "items_total", **row)
 
         with lines.node("monitor", line_file):  # The alarm outlives a restart, until accepted.

@@ -21,7 +21,7 @@ class WebServer:
         self, settings: Console, build: Callable[[], ASGIApp], ended: Callable[[], None]
     ) -> None:
         _check_certificate(settings)
-        self._socket, self._ended = _listen(settings.host, settings.port), ended
+        self._socket, self._ended = listen(settings.host, settings.port), ended
         config = uvicorn.Config(
             build,
             factory=True,
@@ -49,7 +49,7 @@ class WebServer:
             self._ended()
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family)
