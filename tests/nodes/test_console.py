@@ -11,9 +11,12 @@ from playwright.sync_api import expect
 
 from spectraline_data.archive import is_archive, open_archive
 from spectraline_models.runtime.model import Model
+from spectraline_nodes.operator import connect
+from spectraline_schemas import topics
+from spectraline_schemas.line import read_line
 from tests.support import lines
 from tests.support.browser import chromium
-from tests.support.commands import SPECTRALINE
+from tests.support.commands import SPECTRALINE, spectraline
 from tests.support.consoles import console_page, download, frozen, node_process, press, visit
 from tests.support.lines import wait_for
 
@@ -32,7 +35,10 @@ def demo(tmp_path_factory):
         wait_for(lambda: is_archive(archive))
         with open_archive(archive) as opened:
             wait_for(lambda: opened.rows("FROM items WHERE status = 'outlier' LIMIT 1"))
-            yield SimpleNamespace(process=process, page=page, rows=opened.rows, folder=folder)
+            line_file = Path(node_process(process, "console").cmdline()[-1])
+            yield SimpleNamespace(
+                process=process, page=page, rows=opened.rows, folder=folder, line_file=line_file
+            )
     assert "Traceback" not in log.read_text()
 
 
@@ -66,6 +72,19 @@ def test_a_lot_is_started_with_its_attributes_and_ended(demo):
     expect(page.locator(".part-lot")).to_contain_text("No lot")
 
 
+def test_a_lot_is_started_and_ended_from_outside(demo):
+    visit(page := demo.page, "/")
+    request = b'{"id": "42", "by": "erp", "do": {"action": "lot", "lot": "from the office"}}'
+    with connect(read_line(demo.line_file)) as bus:
+        bus.publish_encoded(topics.REQUEST, request, lane="1")
+    expect(page.locator(".banner")).to_contain_text("from the office")
+    assert (
+        "KEY=VALUE" in spectraline("lot", "start", "7", demo.line_file, "--set=x", status=2).stderr
+    )
+    spectraline("lot", "end", demo.line_file)
+    expect(page.locator(".banner dd").first).to_have_text("none")
+
+
 def test_a_reference_is_taken(demo):
     visit(page := demo.page, "/actions")
     press(page, "Take white", "Measure")
@@ -92,8 +111,7 @@ def test_samples_are_drawn_and_listed_in_order(demo):
 
 
 def test_a_model_is_deployed_and_rolled_back(demo):
-    line_file = Path(node_process(demo.process, "console").cmdline()[-1])
-    old = Model.load(line_file.with_name("trial.model"))
+    old = Model.load(demo.line_file.with_name("trial.model"))
     new = old.with_grades("AA>=80,A>=70,B")
     visit(page := demo.page, "/actions")
 

@@ -11,11 +11,11 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from spectraline_nodes.operator import connect
+from spectraline_nodes.bus import Bus
 from spectraline_schemas import topics
 from spectraline_schemas.line import read_line
 from spectraline_schemas.messages.inputs import Inbox
-from tests.support import lines
+from tests.support import lines, secured
 from tests.support.browser import chromium
 from tests.support.commands import spectraline
 from tests.support.consoles import console_page, download, press, visit
@@ -71,22 +71,29 @@ def test_off_loopback_it_does_not_start_without_a_password(tmp_path, password, c
 
 @pytest.fixture(scope="module")
 def plant(tmp_path_factory):
-    """Two lanes that take spectra over MQTT, and a console with a password."""
+    """Two lanes that take spectra over a secured broker, and a console with a password."""
     folder, port = tmp_path_factory.mktemp("plant"), lines.free_port()
     (folder / "password").write_text(f"{PASSWORD}\r\n", "utf-8-sig")
     mean_model().save(folder / "eggs.model")
     sorter = {"kind": "log", "travel_ms": 60_000, "outlets": OUTLETS}
     lanes = [{"name": name, "instrument": {"kind": "mqtt"}, "sorter": sorter} for name in "12"]
-    console = {"port": port, "password_file": "password"}
-    line_file = lines.write_line(
-        folder, lanes=lanes, model="eggs.model", combine_middle=True, console=console
-    )
-    with lines.running(line_file), chromium() as browser, console_page(browser, port) as page:
+    console = {"port": port, "password_file": "password", "query_s": 60}
+    keys = {"broker": secured.address(), "combine_middle": True, "console": console}
+    line_file = lines.write_line(folder, lanes=lanes, model="eggs.model", **keys)
+    with (
+        secured.broker(line_file),
+        lines.running(line_file),
+        chromium() as browser,
+        console_page(browser, port) as page,
+    ):
+        (folder / "secrets/test.operator.password").unlink()  # The console has its own account.
         page.goto("/")
         for attempt in ("not the password", PASSWORD):
             page.get_by_label("Password").fill(attempt)
             press(page, "Sign in")
-            expect(page.locator("#state" if attempt == PASSWORD else "[role=alert]")).to_be_visible()
+            expect(
+                page.locator("#state" if attempt == PASSWORD else "[role=alert]")
+            ).to_be_visible()
         expect(page.locator("#state")).to_have_text("Running")
         yield SimpleNamespace(page=page, port=port, line_file=line_file)
 
@@ -108,8 +115,9 @@ def test_ids_and_lots_stay_text_in_pages_and_spreadsheets(plant):
     press(page, "Start lot")
     expect(page.locator(".lot .notice")).to_contain_text(f"Lane 2: Lot {SCRIPT} has started.")
     visit(page, "/")
-    with connect(read_line(plant.line_file)) as bus:
-        for lane, sample_id in (("1", "=1+1"), ("2", SCRIPT)):
+    for lane, sample_id in (("1", "=1+1"), ("2", SCRIPT)):
+        with closing(Bus(read_line(plant.line_file), instance=lane, account="device")) as bus:
+            assert bus.run_until(lambda: bus.connected, 60)
             egg = Inbox(wavelengths_nm=list(AXIS), values=[80] * len(AXIS), sample_id=sample_id)
             bus.publish(topics.INBOX, egg, lane=lane)
     expect(page.locator("#today")).to_have_text("2")

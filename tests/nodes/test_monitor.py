@@ -45,10 +45,11 @@ def test_a_steady_line_of_100_000_items_raises_no_alarm(model):
     assert not first_alarms(model, belt(EggBench(seed=1), np.ones(100_000)))
 
 
-def test_a_new_product_raises_an_alarm(model):
+def test_a_new_product_raises_an_alarm_although_each_item_passes_the_gates(model):
     [eggs] = belt(EggBench(seed=2), np.ones(1500))
-    eggs[1000:] *= 1 - 0.003 * np.exp(-(((WAVELENGTHS_NM - 800) / 10) ** 2))
-    assert first_alarms(model, [eggs])["q"] > 1000
+    eggs[1000:] *= 1 - 0.01 * np.exp(-(((WAVELENGTHS_NM - 800) / 10) ** 2))
+    assert model.predict(eggs[1000:]).status.count("ok") > 480
+    assert 1000 < first_alarms(model, [eggs])["q"] < 1200
 
 
 def test_a_dimming_white_raises_an_alarm_even_when_a_longer_exposure_hides_it():

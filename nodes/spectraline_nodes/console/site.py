@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from fastapi import FastAPI
-from nicegui import ui
+from nicegui import run, ui
 
 from spectraline_nodes.console.desk import Desk
 from spectraline_nodes.console.pages import actions, drift, item, line, query
@@ -43,6 +43,8 @@ def build_site(watch: Watch, settings: Console) -> FastAPI:
     ui.button.default_props("unelevated no-caps")
     for field in (ui.input, ui.number, ui.textarea, ui.select):
         field.default_props("outlined")
+    # NiceGUI's process pool is never used, and any other kind costs a helper process at once.
+    run.process_pool_start_method = "fork"
     site = FastAPI(openapi_url=None)
     ui.run_with(
         site,
