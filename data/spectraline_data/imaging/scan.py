@@ -56,7 +56,17 @@ class Scan:
         return [path for cube in cubes for path in (cube.header_path, cube.data_path)]
 
     def describe(self) -> str:
-        """One line on how the cube is corrected."""
+        """One line on how the cube is corrected, and on any doubt about its header."""
+        cube = self.cube
+        described = cube.values.nbytes + int(cube.header.get("header offset") or 0)
+        if (held := cube.data_path.stat().st_size) <= described:
+            return self._describe_correction()
+        return (
+            f"{self._describe_correction()}. Warning: {cube.data_path.name} has {held:,} bytes, "
+            f"but its header describes only {described:,}; check its sizes and data type"
+        )
+
+    def _describe_correction(self) -> str:
         if self.white is None:
             return "no white reference, so values are not turned into reflectance"
         dark = self.dark.header_path.name if self.dark else "no dark reference"

@@ -86,3 +86,10 @@ def test_spectral_reads_what_we_write(tmp_path, sensor):
         )
         np.testing.assert_array_equal(np.asarray(image.load()), values)
         np.testing.assert_allclose(image.bands.centers, AXIS)
+
+
+def test_a_data_file_longer_than_its_header_says_is_pointed_out(tmp_path):
+    header = save_cube(tmp_path / "a.hdr", np.ones((5, 9, 12), np.uint16), AXIS)
+    assert "Warning" not in open_scan(header).describe()
+    header.write_text(header.read_text().replace("data type = 12", "data type = 1"))
+    assert "1,080 bytes, but its header describes only 540" in open_scan(header).describe()
