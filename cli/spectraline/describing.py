@@ -68,7 +68,8 @@ def data_lines(facts: Facts) -> Iterator[tuple[str, str]]:
         else:
             counts = [f"{label} ({count:,})" for label, count in column["commonest"].items()]
             summary = _listed(counts, column["distinct"])
-        yield f"Column {name}", summary + (f"; {column['gaps']:,} empty" if column["gaps"] else "")
+        empty = f"{column['gaps']:,} empty" if column["gaps"] else ""
+        yield f"Column {name}", "; ".join(filter(None, [summary, empty]))
     yield from facts["settings"].items()
 
 

@@ -21,20 +21,22 @@ from spectraline_schemas.errors import InputError
 
 _RECORDED = """line, lane, stream, sequence, time, sample_id, lot, model AS old_model,
     value AS old_value, grade AS old_grade, status AS old_status"""
+_OUTCOME = "stream, sequence, grade AS old_grade, status AS old_status"
 JUDGED = ("ok", "outlier", "invalid")
 """The statuses that come from a model."""
 
 
 def regrade(
-    archive: Archive, model: Model, where: str | None = None
+    archive: Archive, model: Model, where: str | None = None, *, in_full: bool = False
 ) -> Iterator[tuple[pa.RecordBatch, str | None]]:
     """Each block's items, as recorded and as `predict` would print them, and why it misfits.
 
-    The blocks go through joblib, and need neither the archive nor the model's file.
+    Unless `in_full`, only what `Moves` needs of the record is read. The blocks go through joblib,
+    and need neither the archive nor the model's file.
     """
-    content = model.to_bytes()
-    tasks = (delayed(_judge)(content, b) for b in blocks(archive, _RECORDED, chosen(where)))
-    # The other cores are reading the next blocks, and BLAS threads would only get in their way.
+    content, columns = model.to_bytes(), _RECORDED if in_full else _OUTCOME
+    tasks = (delayed(_judge)(content, b) for b in blocks(archive, columns, chosen(where)))
+    # Another core is reading the next blocks, and BLAS threads would only get in its way.
     with threadpool_limits(1), Parallel(prefer="threads", batch_size=1) as parallel:
         # A few at a time: joblib would otherwise run ahead of the caller, and fill memory.
         while some := list(islice(tasks, 2 * effective_n_jobs(parallel.n_jobs))):
@@ -73,8 +75,10 @@ class Moves:
     """How many items would go from each grade, or reason for having none, to each other."""
 
     counts: Counter[tuple[str, str]] = field(default_factory=Counter)
+    judged: int = 0
+    """Items that a model judged at the time."""
     changed: int = 0
-    """Among the items that a model judged at the time."""
+    """Among those."""
 
     def add(self, batch: pa.RecordBatch) -> None:
         *_, grade, status = batch.columns
@@ -84,7 +88,9 @@ class Moves:
             old_status, old_grade, status, grade, n = row.values()
             old, new = _outcome(old_status, old_grade), _outcome(status, grade)
             self.counts[old, new] += n
-            self.changed += n * (old != new and old_status in JUDGED)
+            if old_status in JUDGED:
+                self.judged += n
+                self.changed += n * (old != new)
 
     def totals(self, side: int) -> Counter[str]:
         totals = Counter[str]()
@@ -95,6 +101,7 @@ class Moves:
     def summary(self) -> dict[str, Any]:
         return {
             "items": self.counts.total(),
+            "judged": self.judged,
             "changed": self.changed,
             "before": dict(sorted(self.totals(0).items())),
             "after": dict(sorted(self.totals(1).items())),

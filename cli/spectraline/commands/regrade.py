@@ -49,7 +49,7 @@ def command(
     def counted() -> Iterator[Any]:
         problems = dict[str | None, int]()
         with open_archive(archive) as opened, computing_on(dask):
-            for batch, problem in regrade(opened, loaded, where):
+            for batch, problem in regrade(opened, loaded, where, in_full=bool(output)):
                 problems[problem] = problems.get(problem, 0) + len(batch)
                 moves.add(batch)
                 yield batch
@@ -88,6 +88,8 @@ def _show(moves: Moves, grades: list[str]) -> None:
         table.add_row(old, *(f"{n:,}" for n in counts))
     table.add_row("all", *(f"{after[new]:,}" for new in columns), f"{total:,}")
     Console(markup=False, emoji=False, highlight=False, width=10_000).print(table)
-    typer.echo(
-        f"\n{moves.changed:,} of {total:,} items would change ({moves.changed / total:.1%})."
-    )
+    if moves.judged:
+        typer.echo(
+            f"\n{moves.changed:,} of the {moves.judged:,} items that a model judged would change "
+            f"({moves.changed / moves.judged:.1%})."
+        )

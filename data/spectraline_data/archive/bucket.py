@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 from pyarrow import fs
 from pydantic import ValidationError
 
@@ -100,8 +101,11 @@ class BucketArchive(Archive):
         self._bucket = Bucket.from_environment(re.sub("^s3:/+", "s3://", address))
         return self._bucket.marker()
 
-    def _list(self, table: str) -> list[Part]:
+    def parts(self, table: str) -> list[Part]:
         return sorted(self._bucket.sizes(table))
+
+    def open(self, part: Part) -> pq.ParquetFile:
+        return pq.ParquetFile(f"{self._bucket.root}/{part.key}", filesystem=self._bucket.files)
 
     def _source(self, table: str, parts: list[Part]) -> str:
         dataset = ds.dataset(

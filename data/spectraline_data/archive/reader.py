@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import duckdb
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from spectraline_data.archive import layout, views
 from spectraline_data.archive.layout import Part
@@ -74,7 +75,7 @@ class Archive:
 
         first, rest = self._run(query, parameters, begin)
         yield first
-        with _explained():
+        with explained():
             yield from rest
 
     def refresh(self, query: str = "") -> None:
@@ -99,6 +100,13 @@ class Archive:
         finally:
             self._frozen = False
 
+    def parts(self, table: str) -> list[Part]:
+        """The files that now hold each of a table's rows once."""
+        return layout.current_parts(self.folder, table)
+
+    def open(self, part: Part) -> pq.ParquetFile:
+        return pq.ParquetFile(self.folder / part.key, memory_map=True)
+
     def close(self) -> None:
         self.connection.close()
 
@@ -112,7 +120,7 @@ class Archive:
         self, query: str, parameters: Parameters, fetch: Callable[[duckdb.DuckDBPyRelation], T]
     ) -> T:
         attempts = count()
-        with _explained():
+        with explained():
             while True:
                 try:
                     self.refresh(query)
@@ -125,7 +133,7 @@ class Archive:
                     self._listed.clear()
 
     def _attach(self, table: str) -> None:
-        parts = self._list(table)
+        parts = self.parts(table)
         if parts == self._listed.get(table):
             return
         if parts:
@@ -143,9 +151,6 @@ class Archive:
     def _open(self, address: str) -> bytes | None:
         marker = self.folder / layout.MARKER
         return marker.read_bytes() if marker.is_file() else None
-
-    def _list(self, table: str) -> list[Part]:
-        return layout.current_parts(self.folder, table)
 
     def _source(self, table: str, parts: list[Part]) -> str:
         root = glob.escape(str(self.folder))
@@ -193,7 +198,8 @@ def quote_references(query: str) -> str:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def explained() -> Iterator[None]:
+    """Turn a failure to answer into one message."""
     try:
         yield
     except duckdb.CatalogException as error:
@@ -202,5 +208,5 @@ def _explained() -> Iterator[None]:
             raise InputError(f"The query failed. {error}") from None
         names = ", ".join(views.VIEWS)
         raise InputError(f"The query failed. {first_line} The views are: {names}.") from None
-    except (duckdb.Error, OSError) as error:
+    except (duckdb.Error, pa.ArrowInvalid, OSError) as error:
         raise InputError(f"The query failed. {error}") from None
