@@ -18,6 +18,7 @@ SYMBOLS = ["circle", "rect", "triangle", "diamond"]
 DASHES = ["solid", "dashed", "dotted"]
 MAX_POINTS = 1024
 MAX_SPANS = 200
+LEAST_SPAN_MS = 60_000
 UNITS = {"nm": "nm", "cm-1": "cm⁻¹"}
 
 
@@ -56,8 +57,8 @@ def control_chart(chart: Chart) -> Options:
     limits = [limit for limit in (chart.low, chart.high) if limit is not None]
     points = [(time_ns // 10**6, value) for time_ns, value in chart.points]
     line = _line("value", points, markLine=_rules(limits, RED), showSymbol=len(points) < 30)
-    # An unseen series, so that the scale takes in the limits.
-    scale = [(points[0][0], value) for value in (*limits, chart.centre) if points]
+    # An unseen series, so that the scales take in the limits, and a lone point has a time.
+    scale = [(points[-1][0] - LEAST_SPAN_MS, y) for y in (*limits, chart.centre) if points]
     unseen = _line("", scale, lineStyle={"width": 0}, tooltip={"show": False})
     return _plot(_axis("time", minInterval=1000), [line, unseen], right=48)
 

@@ -30,7 +30,8 @@ class GateCharts:
 
     def all(self) -> dict[str, ControlChart]:
         """Those that are still learning have no centre."""
-        return {name: ControlChart() for name in self.baselines} | self.charts
+        names = (name for name in ("t2", "q", "rejects") if name in self.baselines)
+        return {name: self.charts.get(name) or ControlChart() for name in names}
 
     def _observe(self, name: str, time_ns: int, observation: float, settings: Monitor) -> None:
         if chart := self.charts.get(name):
