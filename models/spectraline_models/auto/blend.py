@@ -10,7 +10,6 @@ differences grows with the number of independent samples.
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
 
 from spectraline_schemas.spectra import Floats
 
@@ -29,7 +28,7 @@ def blend_weights(residuals: Floats, shares: Floats, n_samples: int) -> Floats:
     trust = min(TRUST_PER_SAMPLE * n_samples, MAX_TRUST)
 
     def loss(logits: Floats) -> tuple[float, Floats]:
-        logs = log_softmax(logits)
+        logs = _log_shares(logits)
         w = np.exp(logs)
         pulls = products @ w
         error = max(float(w @ pulls), least)
@@ -38,5 +37,11 @@ def blend_weights(residuals: Floats, shares: Floats, n_samples: int) -> Floats:
 
     start = prior - np.log(products.diagonal())
     found = minimize(loss, start - start.max(), jac=True, method="L-BFGS-B", tol=1e-9)
-    weights: Floats = np.exp(log_softmax(found.x))
+    weights: Floats = np.exp(_log_shares(found.x))
     return weights
+
+
+def _log_shares(logits: Floats) -> Floats:
+    """SciPy's `log_softmax`, whose checks would be most of the time that blending takes."""
+    logs: Floats = logits - np.logaddexp.reduce(logits)
+    return logs

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from spectraline_models.runtime import model_file, operations
 from spectraline_models.runtime.adapter import Adapter, make_adapter
 from spectraline_models.runtime.grades import SURE, Grades
+from spectraline_models.runtime.model_file import MAX_WIDTH
 from spectraline_models.runtime.operations import Operation
 from spectraline_models.runtime.predictions import Labels, Numeric, Predictions
 from spectraline_models.runtime.steps import Arrays, Step, plan, run_stages
@@ -32,8 +33,6 @@ from spectraline_schemas.manifest import (
 )
 from spectraline_schemas.spectra import AxisUnit, Floats, Quantity, Spectra
 
-MAX_WIDTH = 16 * MAX_BANDS
-"""Columns in all of a model's named arrays together."""
 _STATUSES = np.array(["ok", "outlier", "invalid"], dtype=object)
 
 

@@ -12,12 +12,14 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from spectraline_schemas.errors import InputError
-from spectraline_schemas.limits import MAX_MODEL_BYTES, MAX_MODEL_UNPACKED_BYTES
+from spectraline_schemas.limits import MAX_BANDS, MAX_MODEL_BYTES, MAX_MODEL_UNPACKED_BYTES
 from spectraline_schemas.manifest import Manifest
 
 MANIFEST = "manifest.json"
 MAX_MANIFEST_BYTES = 4 << 20
 MAX_MEMBERS = 20_000
+MAX_WIDTH = 16 * MAX_BANDS
+"""The longest side of a stored array, and the columns that all of a model's steps make."""
 
 
 def pack(manifest: Manifest, arrays: Mapping[str, NDArray[Any]]) -> bytes:
@@ -60,7 +62,7 @@ def unpack(content: bytes) -> tuple[Manifest, dict[str, NDArray[Any]]]:
 
 
 def is_model(path: Path) -> bool:
-    """Whether a file is empty, or starts as a model does: with a zip member that is the manifest."""
+    """Whether a file is empty, or starts as a model does: with the manifest as a zip member."""
     with path.open("rb") as stream:
         start = stream.read(64)
     return not start or (start.startswith(b"PK") and MANIFEST.encode() in start)
@@ -77,5 +79,7 @@ def _parse_array(content: bytes) -> NDArray[Any]:
     shape, fortran_order, dtype = npy.read_array_header_1_0(stream)
     if dtype.kind not in "fiub":
         raise ValueError("it holds an array of something other than plain numbers")
+    if max(shape, default=0) > MAX_WIDTH:
+        raise ValueError(f"it holds an array with a side longer than {MAX_WIDTH:,}")
     flat = np.frombuffer(content, dtype, offset=stream.tell())
     return flat.reshape(shape, order="F" if fortran_order else "C")
