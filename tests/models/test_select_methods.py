@@ -45,10 +45,11 @@ def test_recovers_the_planted_bands(selector, seed):
     assert selector.rmsecv_ < selector.full_rmsecv_
 
 
-@pytest.mark.parametrize("groups", [None, np.arange(30) // 3], ids=["rows", "groups"])
-def test_uve_reliability_matches_refitting_nipals_without_each_sample(groups):
-    X, y = smooth_spectra(30, 40)
-    units = np.arange(30) if groups is None else groups
+@pytest.mark.parametrize("n_bands", [40, 120], ids=["narrow", "wide"])
+@pytest.mark.parametrize("groups", [None, np.arange(45) // 3], ids=["rows", "groups"])
+def test_uve_reliability_matches_refitting_nipals_without_each_sample(groups, n_bands):
+    X, y = smooth_spectra(45, n_bands)
+    units = np.arange(45) if groups is None else groups
     fits = [
         PLSRegression(4, scale=False).fit(X[units != unit], y[units != unit]).coef_[0]
         for unit in np.unique(units)

@@ -6,19 +6,24 @@ A components. Rows are padded with zeros to whole vector registers, and the spec
 with a band of zeros.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
 from spectraline_models.learn.pls_kernel import RANK_TOLERANCE
-from spectraline_models.select.vectors import WIDTH
+from spectraline_models.select.vectors import WIDTH, load, spread, store, total
 from spectraline_models.validate.folds import Indices
 from spectraline_schemas.spectra import Floats
 
 type Subsets = tuple[Indices, Indices]
 """Bands and edges: subset s is `bands[edges[s]:edges[s + 1]]`."""
+type Four = tuple[Any, Any, Any, Any]
+"""A vector, or a row number, for each of four bands."""
 
 # Sums may be reordered, which lets them use vector instructions.
 compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+inlined = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 @compiled
@@ -36,26 +41,65 @@ def padded(rows: Floats, extra_rows: int = 0) -> Floats:
     return copy
 
 
+@inlined
+def _scaled(x: Four, u: Any, sums: Four) -> Four:
+    return sums[0] + u * x[0], sums[1] + u * x[1], sums[2] + u * x[2], sums[3] + u * x[3]
+
+
+@inlined
+def _combined(x: Four, w: Four, z: Any) -> Any:
+    return z + w[0] * x[0] + w[1] * x[1] + w[2] * x[2] + w[3] * x[3]
+
+
+@inlined
+def _loaded(spectra: Floats, at: Four, i: int) -> Four:
+    return (
+        load(spectra, at[0], i),
+        load(spectra, at[1], i),
+        load(spectra, at[2], i),
+        load(spectra, at[3], i),
+    )
+
+
+@inlined
+def _settled(sums: Four, W: Floats, lane: int, j: int) -> Four:
+    """Store four finished weights, and return each as a vector."""
+    w = total(sums[0]), total(sums[1]), total(sums[2]), total(sums[3])
+    W[lane, j], W[lane, j + 1], W[lane, j + 2], W[lane, j + 3] = w
+    return spread(w[0]), spread(w[1]), spread(w[2]), spread(w[3])
+
+
 @compiled
 def _sweep(spectra: Floats, bands: Indices, U: Floats, W: Floats, Z: Floats) -> None:
-    """Steps 1 and 2, w = Xᵀu and z += Xw, four bands at a time while they are in the cache."""
-    m, zeros = len(bands), len(spectra) - 1
+    """Steps 1 and 2, w = Xᵀu and z += Xw. A Z without columns skips the second.
+
+    Loads limit the speed, so each one serves four bands and two lanes.
+    """
+    m, zeros, zero, lanes = len(bands), len(spectra) - 1, spread(0.0), len(U)
     for j in range(0, m, 4):
-        x0 = spectra[bands[j]]
-        x1 = spectra[bands[j + 1] if j + 1 < m else zeros]
-        x2 = spectra[bands[j + 2] if j + 2 < m else zeros]
-        x3 = spectra[bands[j + 3] if j + 3 < m else zeros]
-        for lane in range(len(U)):
-            u, z = U[lane], Z[lane]
-            w0 = w1 = w2 = w3 = 0.0
-            for i in range(len(u)):
-                w0 += u[i] * x0[i]
-                w1 += u[i] * x1[i]
-                w2 += u[i] * x2[i]
-                w3 += u[i] * x3[i]
-            for i in range(len(u)):
-                z[i] += w0 * x0[i] + w1 * x1[i] + w2 * x2[i] + w3 * x3[i]
-            W[lane, j], W[lane, j + 1], W[lane, j + 2], W[lane, j + 3] = w0, w1, w2, w3
+        at = (
+            bands[j],
+            bands[j + 1] if j + 1 < m else zeros,
+            bands[j + 2] if j + 2 < m else zeros,
+            bands[j + 3] if j + 3 < m else zeros,
+        )
+        for lane in range(0, lanes - 1, 2):
+            v = w = zero, zero, zero, zero
+            for i in range(0, U.shape[1], WIDTH):
+                x = _loaded(spectra, at, i)
+                v, w = _scaled(x, load(U, lane, i), v), _scaled(x, load(U, lane + 1, i), w)
+            v, w = _settled(v, W, lane, j), _settled(w, W, lane + 1, j)
+            for i in range(0, Z.shape[1], WIDTH):
+                x = _loaded(spectra, at, i)
+                store(Z, lane, i, _combined(x, v, load(Z, lane, i)))
+                store(Z, lane + 1, i, _combined(x, w, load(Z, lane + 1, i)))
+        if lanes % 2:
+            last, w = lanes - 1, (zero, zero, zero, zero)
+            for i in range(0, U.shape[1], WIDTH):
+                w = _scaled(_loaded(spectra, at, i), load(U, last, i), w)
+            w = _settled(w, W, last, j)
+            for i in range(0, Z.shape[1], WIDTH):
+                store(Z, last, i, _combined(_loaded(spectra, at, i), w, load(Z, last, i)))
 
 
 @compiled
@@ -155,4 +199,4 @@ def fit_lanes(
                 q[lane, k] -= share * C[lane, k, a]
             for i in range(n):
                 U[lane, i] += share * past[a, lane, i]
-    _sweep(spectra, outputs, U, B, Z)
+    _sweep(spectra, outputs, U, B, np.empty((lanes, 0)))

@@ -66,7 +66,7 @@ class IRF(BandSelector):
     def _select(self, search: Search) -> Indices:
         self._require(n_iterations=1, width=1, n_start=1, min_intervals=1)
         self.width_ = min(self.width, max(1, search.n_bands - 1))
-        intervals = sliding_window_view(search.every_band, self.width_)
+        intervals = sliding_window_view(search.every_band, self.width_).copy()
         self.frequencies_ = self._walk(search, intervals) / self.n_iterations
 
         # The unions are nested: bands join in the order of the first interval that holds them.
@@ -89,14 +89,14 @@ class IRF(BandSelector):
         random = np.random.default_rng(self.random_state)
         total = len(intervals)
 
-        def union(held: Indices) -> Indices:
-            return np.bincount(intervals[held].ravel()).nonzero()[0]
+        def union(members: Indices) -> Indices:
+            return np.bincount(members.ravel()).nonzero()[0]
 
         def by_importance(held: Indices) -> Indices:
-            weights = np.zeros(search.n_bands)
-            bands = union(held)
+            members, weights = intervals[held], np.zeros(search.n_bands)
+            bands = union(members)
             weights[bands] = search.weights(bands)
-            return held[largest(weights[intervals[held]].sum(axis=1))]
+            return held[largest(weights[members].sum(axis=1))]
 
         # A refused proposal to shrink tends to come again.
         @lru_cache(maxsize=256)
@@ -104,17 +104,19 @@ class IRF(BandSelector):
             return search.error(np.frombuffer(bands, np.intp).copy())
 
         held = by_importance(np.sort(random.permutation(total)[: self.n_start]))
-        error = search.error(union(held))
+        error = search.error(union(intervals[held]))
         counts = np.zeros(total)
         for _ in range(self.n_iterations):
             size = min(max(2, round(random.normal(len(held), STEP * len(held)))), total)
             if size != len(held):
                 pool = held
                 if size > len(held):
-                    outside = random.permutation(np.delete(np.arange(total), held))
+                    outside = random.permutation(
+                        (np.bincount(held, minlength=total) == 0).nonzero()[0]
+                    )
                     added = outside[: CANDIDATE_FACTOR * (size - len(held))]
                     pool = by_importance(np.sort(np.concatenate([held, added])))
-                proposed = error_of(union(pool[:size]).tobytes())
+                proposed = error_of(union(intervals[pool[:size]]).tobytes())
                 if proposed < error or random.random() * proposed < WORSE_ACCEPTANCE * error:
                     held, error = by_importance(np.sort(pool[:size])), proposed
             counts[held] += 1

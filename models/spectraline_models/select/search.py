@@ -124,15 +124,15 @@ class Search:
     def coefficients(
         self,
         bands: Indices,
-        training: NDArray[np.bool_] | None = None,
+        training: NDArray[np.bool_],
         n_components: int = 0,
         outputs: Indices | None = None,
     ) -> Floats:
-        """PLS1 coefficients (F, k, m) on the rows of each mask in `training` (F, n), or on all.
+        """PLS1 coefficients (F, k, m) on the rows of each mask in `training` (F, n).
 
         `outputs` asks for other bands' than those fitted: see `fit_lanes`.
         """
-        batches = self._all_rows if training is None else Lanes.of(self.Y, training)
+        batches = Lanes.of(self.Y, training)
         n_components = n_components or self.max_components
         subset, wanted = (bands, np.array([0, len(bands)])), bands if outputs is None else outputs
 
@@ -145,7 +145,9 @@ class Search:
 
     def weights(self, bands: Indices) -> Floats:
         """|b| for each of `bands` in a fit to all rows, summed over the classes."""
-        weights: Floats = np.abs(self.coefficients(bands)[0]).sum(axis=0)
+        subset, press = (bands, np.array([0, len(bands)])), np.zeros((1, self.max_components))
+        B = np.concatenate([self._fit(subset, lanes, press, bands) for lanes in self._all_rows])
+        weights: Floats = np.abs(B).sum(axis=0)
         return weights
 
     @cached_property

@@ -7,11 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from spectraline_models.learn.pls_kernel import centred
 from spectraline_models.select.base import BandSelector
 from spectraline_models.select.search import Search
 from spectraline_models.validate.folds import Indices, training_masks
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.spectra import Floats
+
+WORTH_ROTATING = 40
+"""Segments. With fewer, the fits cost less than a QR decomposition."""
 
 
 class NoInformativeBandsWarning(UserWarning):
@@ -54,9 +58,14 @@ def eliminate(
     The noise is meant to be too faint to affect the fit, and reliability does not depend on its
     size. So it is left out of the fit, which halves the work and suits spectra in any unit.
     """
-    search = Search(np.hstack([X, random.random(X.shape)]), y, n_jobs=n_jobs)
-    real = np.arange(X.shape[1])
-    B = search.coefficients(real, training_masks(segments), n_components, search.every_band)
+    (n, p), columns = X.shape, [X, random.random(X.shape)]
+    fitted, outputs = np.arange(p), np.arange(2 * p)
+    if p > 2 * n and segments.max() >= WORTH_ROTATING:
+        # X = RᵀQᵀ. PLS finds the same scores in the n columns of Rᵀ, and no digit is lost.
+        columns.append(np.linalg.qr(centred(X).T, mode="r").T)
+        fitted = 2 * p + np.arange(n)
+    search = Search(np.hstack(columns), y, n_jobs=n_jobs)
+    B = search.coefficients(fitted, training_masks(segments), n_components, outputs)
     return Elimination(*np.hsplit(reliability(B), 2))
 
 

@@ -26,7 +26,9 @@ class _VectorType(types.Type):
 
 
 _vector = _VectorType("Vector")
-extending.register_model(_VectorType)(lambda manager, kind: extending.models.PrimitiveModel(manager, kind, _EIGHT))
+extending.register_model(_VectorType)(
+    lambda manager, kind: extending.models.PrimitiveModel(manager, kind, _EIGHT)
+)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
