@@ -5,11 +5,13 @@
 All spectra and items are simulated.
 """
 
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from itertools import count
 from multiprocessing import Event, Process
 from pathlib import Path
@@ -23,8 +25,8 @@ from sklearn.cross_decomposition import PLSRegression
 
 import spectraline
 from spectraline.regrading import Moves, regrade
-from spectraline_data.archive import open_archive
-from spectraline_data.archive.store import Store
+from spectraline_data.archive import layout, open_archive
+from spectraline_data.archive.store import SEAL_AFTER_S, Store
 from spectraline_nodes.archiver.intake import Intake
 from spectraline_nodes.spool.frames import Kind
 from spectraline_schemas.messages.context import Axis
@@ -34,6 +36,7 @@ from tests.support.archives import INSTRUMENT, SORTER, decided, item, raw, recor
 
 BATCH = 64
 GROUP_BY = "SELECT grade, status, count(*), avg(value) FROM items GROUP BY ALL"
+DUCKDB = "DuckDB on the sealed files"
 RANDOM = np.random.default_rng(0)
 
 
@@ -92,7 +95,13 @@ def writing(folder: Path):
     peer_size = sum(path.stat().st_size for path in folder.glob("*.peer"))
     peer = "pyarrow's defaults"
     yield "CPU an item of 2,048 bands, µs", spent_s / n * 1e6, peer, peer_s / few * 1e6
-    yield "Bytes an item", size / n, peer, peer_size / few
+    yield "Bytes an item at that speed", size / n, peer, peer_size / few
+
+    calm, few = folder / "calm", 1024  # Too few to be written in a hurry, and so compressed.
+    archive(Store(calm, "bench"), INSTRUMENT, spectra_records(few, 2048))
+    archive(Store(calm, "bench"), SORTER, item_records(few))
+    size = sum(path.stat().st_size for path in calm.rglob("*.parquet"))
+    yield "Bytes an item at a line's usual speed", size / few, "", None
 
 
 def keep_writing(folder: Path, ready, stop) -> None:
@@ -110,9 +119,9 @@ def keep_writing(folder: Path, ready, stop) -> None:
         store.tidy()
 
 
-def median_ms(task) -> float:
+def median_ms(task, repeats: int = 15) -> float:
     times = []
-    for _ in range(15):
+    for _ in range(repeats):
         began_s = time.perf_counter()
         task()
         times.append(time.perf_counter() - began_s)
@@ -132,15 +141,12 @@ def grouping(folder: Path):
     growth_mb = max(memory_mb[-quarter:]) - max(memory_mb[: 2 * quarter])
     yield "Growth of peak memory from half a million items to a million, MB", growth_mb, "", None
 
-    plain = duckdb.connect()
-    files = f"'{folder}/sealed/items/**/*.parquet'"
-    peer_ms = median_ms(lambda: plain.sql(GROUP_BY.replace("items", files)).fetchall())
-    peer = "DuckDB on the sealed files"
+    peer_ms = median_ms(partial(plain_group_by, duckdb.connect(), folder))
     with open_archive(folder) as opened:
         yield (
             "Group-by, a million items, ms",
             median_ms(lambda: opened.rows(GROUP_BY)),
-            peer,
+            DUCKDB,
             peer_ms,
         )
         ready, stop = Event(), Event()
@@ -157,6 +163,30 @@ def grouping(folder: Path):
         "",
         None,
     )
+
+
+def sizes(folder: Path):
+    """Archives as a lane at 10 items/s leaves them: a sealed file each eight minutes."""
+    rows = 10 * SEAL_AFTER_S
+    archive(Store(folder / "seed", "bench"), SORTER, item_records(rows))
+    [seed] = folder.glob("seed/sealed/items/*/*/*.parquet")
+    plain, made = duckdb.connect(), 0
+    layout.create(folder)
+    for files in 1, 209, 2084:
+        for n in range(made, files):
+            day = layout.day_of(n * SEAL_AFTER_S * 10**9)
+            part = layout.Part("sealed", "items", "bench", day, SORTER, n * rows, (n + 1) * rows)
+            (folder / part.key).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(seed, folder / part.key)
+        made = files
+        with open_archive(folder) as opened:
+            ours_ms = median_ms(partial(opened.rows, GROUP_BY), repeats=5)
+        peer_ms = median_ms(partial(plain_group_by, plain, folder), repeats=5)
+        yield f"Group-by, {files * rows:,} items in {files:,} files, ms", ours_ms, DUCKDB, peer_ms
+
+
+def plain_group_by(connection: duckdb.DuckDBPyConnection, folder: Path) -> None:
+    connection.sql(GROUP_BY.replace("items", f"'{folder}/sealed/items/**/*.parquet'")).fetchall()
 
 
 def command_s(*arguments: object) -> float:
@@ -196,7 +226,7 @@ def regrading(folder: Path):
 
 def main() -> None:
     print("| Measure | Spectraline | Peer | Peer's |\n|---|---|---|---|")
-    for part in (writing, grouping, regrading):
+    for part in (writing, grouping, sizes, regrading):
         with tempfile.TemporaryDirectory() as folder:
             for name, ours, peer, theirs in part(Path(folder)):
                 figures = [

@@ -292,6 +292,14 @@ def test_lab_values_become_columns_and_a_later_import_corrects_them(copy):
     assert spectra.column("shell")[[0, 2, 10]].tolist() == ["", "white", "brown"]
 
 
+def test_a_word_among_decimal_commas_is_told_and_changes_no_number(copy):
+    done = import_sheet(copy, "id;salt\ns3;1,234\ns4;<0,1\ns5;2,5\n")
+    assert "salt has text among its numbers: '<0,1'" in done.notes[-1]
+    with open_archive(copy) as opened:
+        found = opened.sql("SELECT value FROM lab WHERE target = 'salt' ORDER BY sequence")
+        assert found.fetchall() == [(1.234,), (None,), (2.5,)]
+
+
 def test_an_id_that_two_lots_share_is_not_guessed(tmp_path):
     items = [item(n, sample_id="1", lot=lot) for n, lot in enumerate(["L1", "L2", "L2"])]
     folder = make_archive(tmp_path / "archive", sorter=[decided(items)])

@@ -14,8 +14,9 @@ import pyarrow as pa
 from spectraline_data.archive import layout, parquet
 from spectraline_data.archive.reader import Archive, condition
 from spectraline_data.archive.tables import SCHEMAS, TIME
-from spectraline_data.formats.cells import number, text
+from spectraline_data.formats.cells import Cell, decimal_mark, number, text
 from spectraline_data.formats.join import join_lab
+from spectraline_data.formats.kinds import refusing
 from spectraline_data.formats.lab import LabSheet
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.spectra import Spectra
@@ -47,11 +48,13 @@ def import_lab(archive: Archive, sheet: LabSheet, where: str | None = None) -> I
     joined = join_lab(named, sheet)
     now_ns, lines = time.time_ns(), defaultdict[str, list[Item]](list)
     origin = {"sheet": Path(sheet.source).name, "imported": now_ns // 1000}
+    notes = list(joined.metadata["notes"])
     for target in sheet.columns:
-        for item, cell in zip(items, joined.columns[target].tolist(), strict=True):
+        cells = joined.columns[target].tolist()
+        values = _numbers(sheet, target, cells, notes)
+        for item, cell, value in zip(items, cells, values, strict=True):
             if word := text(cell):
                 label = word if isinstance(cell, str) else None
-                value = number(word, ".") if label else cell
                 result = {"target": target, "value": value, "label": label}
                 lines[item["line"]].append(item | origin | result)
     if not lines:
@@ -72,8 +75,19 @@ def import_lab(archive: Archive, sheet: LabSheet, where: str | None = None) -> I
             "imported", pa.repeat(imported, len(rows))
         )
         parquet.write(archive.folder / part.key, "lab", [stamped])
-    notes = list(joined.metadata["notes"])
     return Imported(len(set(ids)), len(items), list(sheet.columns), before["replaced"], notes)
+
+
+def _numbers(sheet: LabSheet, target: str, cells: list[Cell], notes: list[str]) -> list[Any]:
+    """Each cell's number or None, for a result such as `<0.1` turns its column into text."""
+    mark = decimal_mark(sheet.columns[target].tolist())
+    with refusing(Path(sheet.source), "a lab sheet"):
+        values = [number(cell, mark) for cell in cells]
+    words = [text(cell) for cell, value in zip(cells, values, strict=True) if value is None]
+    if 0 < len(words := list(filter(None, words))) < len(values) - values.count(None):
+        listing = ", ".join(map(repr, list(dict.fromkeys(words))[:5]))
+        notes.append(f"{sheet.source}: {target} has text among its numbers: {listing}.")
+    return values
 
 
 def _find(archive: Archive, sheet: LabSheet, where: str | None) -> list[Item]:

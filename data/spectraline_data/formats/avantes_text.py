@@ -15,7 +15,9 @@ _RAW = ("wave", "dark", "ref", "reference", "sample")
 def read(path: Path) -> Spectra:
     content = path.read_text(encoding="latin-1").replace("\0", "")
     if not (headings := _HEADINGS.search(content)) or not content.rstrip(" ").endswith("\n"):
-        raise ValueError("it stops in the middle of a line, so it is cut short")
+        raise ValueError(
+            "it stops in the middle of a line; copy it again or, if it is whole, end the line"
+        )
     fields = (line.partition(":") for line in content[: headings.start()].splitlines())
     settings = {name.strip(): value.strip() for name, colon, value in fields if colon}
     separator = headings[2]

@@ -4,8 +4,10 @@ import re
 from dataclasses import dataclass
 from itertools import zip_longest
 
+import numpy as np
+
 from spectraline_data.formats.assemble import named_quantity
-from spectraline_data.formats.cells import Cell, DecimalMark, folded, text
+from spectraline_data.formats.cells import Cell, DecimalMark, folded, is_gap, number, text
 from spectraline_data.formats.headings import Bands
 from spectraline_data.formats.labels import id_rank
 from spectraline_data.formats.layout import AXIS_HEADING, Row, bands_in, caption, pick, ragged
@@ -46,7 +48,11 @@ def turn(rows: list[Row], index: int, mark: DecimalMark) -> Turned:
 
     top, x_label = int(bands.places[0]), caption(headings)
     spectra = {
-        i: columns[i] for i in range(index + 1, width) if any(map(text, pick(columns[i], bands)))
+        i: columns[i]
+        for i in range(width)
+        if i != index
+        and _is_spectrum(pick(columns[i], bands), mark, leading=i < index)
+        and not (i < index and caption(columns[i]))  # The axis again, in another unit.
     }
     if index + 2 in spectra and pick(spectra[index + 2], bands) == pick(headings, bands):
         _names_from_axes(columns[index:width], top)
@@ -87,6 +93,16 @@ def turn(rows: list[Row], index: int, mark: DecimalMark) -> Turned:
     return Turned(headings, bands, {i + 1: spectra[i] for i in spectra}, x_label, y_label)
 
 
+def _is_spectrum(cells: Row, mark: DecimalMark, *, leading: bool) -> bool:
+    """Remarks are not, and nor are the numbers of rows or pixels that come before the axis."""
+    numbers = (value for cell in cells if (value := number(cell, mark or ".")) is not None)
+    if not leading:
+        failed = any(map(text, cells)) and all(map(is_gap, cells))
+        return failed or next(numbers, None) is not None
+    steps = np.diff(list(numbers))
+    return len(steps) > len(cells) / 2 and not (steps == steps[0].round()).all()
+
+
 def _names_from_axes(columns: list[list[Cell]], top: int) -> None:
     """Where each spectrum has its own wavelengths beside it, its name stands over those."""
     for axis, values in zip(columns[::2], columns[1::2], strict=False):
@@ -97,10 +113,9 @@ def _names_from_axes(columns: list[list[Cell]], top: int) -> None:
 
 def _without_channels(spectra: dict[int, list[Cell]], top: int) -> dict[int, list[Cell]]:
     """A result that comes with the counts behind it is one spectrum, and not several."""
-    if not top:
-        return spectra
-    names = {i: folded(column[top - 1]) for i, column in spectra.items()}
-    results = [i for i, name in names.items() if not _CHANNEL.fullmatch(name)]
-    if len(results) == 1 and (named_quantity(name := names[results[0]]) or name == "processed"):
-        return {results[0]: spectra[results[0]]}
+    for place in range(max(0, top - 3), top):  # Units and an empty row may follow the names.
+        names = {i: folded(column[place]) for i, column in spectra.items()}
+        results = [i for i, name in names.items() if not _CHANNEL.fullmatch(name)]
+        if len(results) == 1 and (named_quantity(name := names[results[0]]) or name == "processed"):
+            return {results[0]: spectra[results[0]]}
     return spectra

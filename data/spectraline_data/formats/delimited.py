@@ -58,16 +58,17 @@ def decode(data: bytes) -> str:
 
 
 def split(data: bytes) -> Delimited:
-    """Decode a table, and find the separator that yields most numbers."""
+    """Decode a table, and find the separator that yields even rows and most numbers."""
     content = decode(data).replace("\r\n", "\n").replace("\r", "\n")
     lines = content[: 1 << 18].rstrip("\n\t ,;").split("\n")
     sample = [line[:400] for line in lines[:: -1 - len(lines) // 8] if line.strip("\t ,;")] or [""]
 
-    def merit(separator: str) -> tuple[bool, int]:
+    def merit(separator: str) -> tuple[bool, bool, int]:
         rows = [next(Delimited(line, separator).rows(), []) for line in sample]
         width = median_low(map(len, rows))
         numbers = median_low(sum(bool(_NUMBER.fullmatch(cell)) for cell in row) for row in rows)
-        return width > 1 and (separator != " " or numbers >= max(2, width - 2)), numbers
+        regular = len({line.count(separator) for line in lines[:20] if line}) == 1
+        return width > 1 and (separator != " " or numbers >= max(2, width - 2)), regular, numbers
 
     present = [separator for separator in "\t;| ," if any(separator in line for line in sample)]
     separator = max(present, key=merit) if len(present) > 1 else (*present, ",")[0]

@@ -44,7 +44,7 @@ KINDS = (
     Kind("an ENVI cube", "envi", "hdr", _BLANK + rb"ENVI\s"),
     Kind("a JCAMP-DX file", "jcamp", "j?dx|jcm", _BLANK + rb"(\$\$[^#]*)?## ?(?i:TITLE|JCAMP)"),
     Kind("an Ocean text file", "ocean_text", "jaz|jazirrad", rb">>>>>[^\n<]{0,80}<<<<<"),
-    Kind("an Avantes text file", "avantes_text", "t[atri]t", rb"Wave\s*[;,].*\n\[nm\]"),
+    Kind("an Avantes text file", "avantes_text", "t[atri]t", rb"Wave\s*[;,].*[\r\n]\[nm\]"),
 )
 ENVI = next(kind for kind in KINDS if kind.module == "envi")
 TEXT = Kind("a table", "delimited", "csv|tsv|txt", rb"")

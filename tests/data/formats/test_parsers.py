@@ -119,6 +119,11 @@ FILES = {
         "\nWave ,Dark,Sample,Irradiance,Photon Counts\n[nm],[counts],[counts],[uW],[uMol]\n"
         + lines("{},1,2,{},3\n")
     ).encode(),
+    "mac.txt": f"\rWave;Sample;Dark\r[nm];[counts];[counts]\r{lines('{};{};1\r')}".encode(),
+    "resaved.txt": (
+        f"Wave\tSample\tDark\tReflectance\n[nm]\t[counts]\t[counts]\t[%]\n\n"
+        f"{lines('{}\t1\t2\t{}\n')}"
+    ).encode(),
     "scope.txt": f"\nWave;Sample;Scope\n[nm];[counts]\n\n{lines('{};{}\n')}".encode(),
     "less-dark.txt": (
         f"\nWave;Sample;Scope Corrected for Dark\n[nm];[counts]\n{lines('{};1;{}\n')}"

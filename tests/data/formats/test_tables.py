@@ -171,6 +171,16 @@ def test_axes(tmp_path, text, axis, unit):
     assert (spectra.axis.tolist(), spectra.unit) == (axis, unit)
 
 
+@pytest.mark.parametrize("place", range(4))
+def test_the_axis_may_be_any_column_beside_pixel_numbers_and_remarks(tmp_path, place):
+    columns = [[name, *values] for name, values in zip("abc", VALUES.tolist(), strict=False)]
+    columns.insert(place, ["Wavelength", *AXIS])
+    columns = [["Pixel", *range(10)], *columns, ["Remarks", "", "noisy", *[""] * 8]]
+    spectra = read(save(tmp_path, transposed(columns)))
+    assert spectra.ids == ["a", "b", "c"]
+    np.testing.assert_array_equal(spectra.values, VALUES[:3])
+
+
 def test_one_spectrum_is_named_after_its_file(tmp_path):
     (path := tmp_path / "egg7.csv").write_text("Wavelength (nm),Absorbance\n400,1\n401,2\n402,3\n")
     spectra = read(path)
