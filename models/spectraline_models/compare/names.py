@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
-from spectraline_models.training.fitting import Fit, Link
+from spectraline_models.recipes.schema import Recipe
+from spectraline_models.training.fitting import Fit
 from spectraline_models.training.problem import Problem
 
 ACRONYMS = (
@@ -20,21 +22,31 @@ PHRASES = {
     "stepwise": "stepwise regression",
 }
 FILTERS = ("Savitzky-Golay smoothing", "first derivative", "second derivative")
+SPLITS = {"spxy": "SPXY", "kennard-stone": "Kennard-Stone"}
 
 
-def step_name(link: Link) -> str:
-    if link.method == "savitzky-golay":
-        order = link.estimator.derivative
+def step_name(method: str, estimator: Any) -> str:
+    if method == "savitzky-golay":
+        order, window = estimator.derivative, getattr(estimator, "window_", estimator.window)
         name = FILTERS[order] if order < len(FILTERS) else f"derivative {order}"
-        return f"{name} ({link.estimator.window_})"
-    if link.method == "pls" and hasattr(link.estimator, "classes_"):
+        return f"{name} ({window})" if window else name
+    if method == "pls" and hasattr(estimator, "classes_"):
         return "PLS-DA"
-    words = link.method.replace("-", " ").split()
-    return PHRASES.get(link.method) or " ".join(SPELLINGS.get(word, word) for word in words)
+    words = method.replace("-", " ").split()
+    return PHRASES.get(method) or " ".join(SPELLINGS.get(word, word) for word in words)
 
 
 def chain_name(fit: Fit) -> str:
-    return str(replace(fit, links=[link._replace(method=step_name(link)) for link in fit.links]))
+    links = [link._replace(method=step_name(link.method, link.estimator)) for link in fit.links]
+    return str(replace(fit, links=links))
+
+
+def sequence_names(recipe: Recipe) -> dict[str, str]:
+    """The pretreatments that a recipe tries, by the names of their trials."""
+    return {
+        " → ".join(map(str, steps)): " → ".join(step_name(s.method, s.make(False)) for s in steps)
+        for steps in recipe.try_pretreatments
+    }
 
 
 def ranges_name(ranges: Iterable[tuple[float, float]]) -> str:
@@ -46,4 +58,4 @@ def split_name(problem: Problem) -> str:
     how = problem.options.split or "random"
     if how.casefold() in map(str.casefold, problem.spectra.columns):
         return f"as column “{how}” says"
-    return f"{how} split"
+    return f"{SPLITS.get(how, how)} split"

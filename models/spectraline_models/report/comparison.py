@@ -1,20 +1,22 @@
 """The report of `compare`: each table, with the pictures that go with it."""
 
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import groupby
 from pathlib import Path
 
+from spectraline_models.compare.cells import cell_text
 from spectraline_models.compare.comparison import Comparison, Table
 from spectraline_models.compare.outcome import Outcome
 from spectraline_models.report import performance
 from spectraline_models.report.learning import tuning
-from spectraline_models.report.methods import step_charts
+from spectraline_models.report.methods import stage_charts, stages
 from spectraline_models.report.page import Cautions, Heading, Listing, Part, Section, write_page
 from spectraline_models.report.performance import scored_parts
 from spectraline_models.report.samples import chosen_bands, overview, quantity_of, spectra_chart
 from spectraline_models.report.trace import View, pretreated, trace
 from spectraline_models.training.problem import Problem
 from spectraline_models.validate.merit import ClassMerit
+from spectraline_schemas.spectra import Floats
 
 OWN_STEP = {"modes": "vmd", "entropies": "singular-entropy"}
 """Kinds of table that are about one step of the chain."""
@@ -87,7 +89,9 @@ def _side_by_side(outcomes: dict[str, Outcome]) -> Iterator[Part]:
         for name, outcome in outcomes.items():
             yield _predictions(name, outcome)
     bands = {name: assessment.fit.bands for name, assessment in assessments.items()}
-    if len({positions.tobytes() for positions in bands.values()}) > 1:
+    if any(len(positions) < len(first.problem.spectra.axis) for positions in bands.values()):
+        if len({positions.tobytes() for positions in bands.values()}) == 1:
+            bands = {"Kept": first.assessment.fit.bands}
         view = View.measured(first.problem, first.assessment.reference)
         yield chosen_bands(view, bands, quantity_of(first.problem.spectra))
 
@@ -95,24 +99,28 @@ def _side_by_side(outcomes: dict[str, Outcome]) -> Iterator[Part]:
 def _steps(outcome: Outcome, only: str | None, drawn: set[tuple[str, int]]) -> Iterator[Part]:
     """The charts of each step, unless an earlier row's did the same to the spectra."""
 
-    def is_new(name: str, result: View) -> bool:
-        key = name, hash(result.X.tobytes())
+    def is_new(name: str, result: Floats) -> bool:
+        key = name, hash(result.tobytes())
         new = key not in drawn
         drawn.add(key)
         return new
 
     steps = trace(outcome.problem, outcome.assessment)
-    if not only and (treated := pretreated(steps)) and is_new(*treated):
+    if not only and (treated := pretreated(steps)) and is_new(treated[0], treated[1].X):
         yield spectra_chart(f"Spectra after {treated[0]}", treated[1])
-    for (link, view), (_, result) in pairwise(steps):
-        if only in (None, link.method) and is_new(type(link.estimator).__name__, result):
-            yield from step_charts(link, view)
+    for link, view in steps[:-1]:
+        if only in (None, link.method):
+            for estimator, given, name in stages(link.estimator, view):
+                if is_new(name, estimator.transform(given.X)):
+                    yield from stage_charts(estimator, given, name)
 
 
 def _predictions(name: str, outcome: Outcome) -> Part:
     assessment = outcome.assessment
     if isinstance(merit := assessment.held_out.merit, ClassMerit):
         return performance.confusion(name, merit, "third")
-    return performance.agreement(
-        name, assessment.reference.name, scored_parts(assessment), size="third"
-    )
+    parts = scored_parts(assessment)
+    chart = performance.agreement(name, assessment.reference.name, parts, size="third")
+    error = "RMSEP" if assessment.test else "RMSECV"
+    chart.caption = f"{error} {cell_text(error, merit.rmse)}"
+    return chart

@@ -45,7 +45,7 @@ def entropies(step: Any, view: View) -> Iterator[Chart]:
     E = step.transform(view.X)[:, :MAX_ENTROPIES]
     for (start, stop), values, r in zip(step.ranges_, E.T, correlations(E, view.y), strict=False):
         title = f"Entropy of {view.axis[start]:.5g} to {view.axis[stop - 1]:.5g}"
-        caption = f"r = {r:.2f} on {len(values)} calibration rows."
+        caption = f"r = {r:z.2f} on {len(values)} calibration rows.".replace("-", "−")
         name = short(view.reference.name)
         chart = Chart(title, caption, "Singular entropy", name, size="third", height=2.4)
         chart.axes.scatter(values, view.y, 12, BLUE, alpha=0.7, lw=0)

@@ -112,9 +112,16 @@ def confusion(title: str, merit: ClassMerit, size: Literal["third", "half"] = "h
     return chart
 
 
-def confidence(scored: Scored, sharpness: float) -> Chart:
+def confidence(scored: Scored, sharpness: float, wide: bool) -> Chart:
     caption = "Wrong answers should come with a low confidence."
-    chart = Chart("Confidence", caption, "Confidence in the predicted class (%)", "Rows")
+    chart = Chart(
+        "Confidence",
+        caption,
+        "Confidence in the predicted class (%)",
+        "Rows",
+        size="full" if wide else "half",
+        height=2.3 if wide else 3.1,
+    )
     learnt = np.isfinite(scored.outputs)
     chances = softmax(np.where(learnt, sharpness * np.where(learnt, scored.outputs, 0), -np.inf), 1)
     sure, right = 100 * chances.max(axis=1), scored.predicted == scored.measured
@@ -133,10 +140,11 @@ def ranking(heading: str, figures: Mapping[str, float]) -> Chart:
     chart = Chart(
         "Accuracy" if higher else "Error", caption, heading, height=max(3.1, 0.25 * len(figures))
     )
-    best = (max if higher else min)(figures.values())
-    colours = [BLUE if figure == best else PALE for figure in figures.values()]
+    best = cell_text(heading, (max if higher else min)(figures.values()))
+    labels = [cell_text(heading, figure) for figure in figures.values()]
+    colours = [BLUE if label == best else PALE for label in labels]
     bars = chart.axes.barh(range(len(figures)), list(figures.values()), 0.6, color=colours)
-    chart.axes.bar_label(bars, [cell_text(heading, value) for value in figures.values()], padding=3)
+    chart.axes.bar_label(bars, labels, padding=3)
     chart.axes.set_yticks(range(len(figures)), [short(name) for name in figures])
     spare = max(0, 4 - len(figures)) / 2
     chart.axes.set(ylim=(len(figures) - 0.4 + spare, -0.6 - spare), xmargin=0.15)

@@ -33,7 +33,10 @@ def overview(problem: Problem, references: list[Reference]) -> Iterator[Part]:
     ends = f"{spectra.axis[0]:.5g} to {spectra.axis[-1]:.5g} {spectra.unit.replace('-1', '⁻¹')}"
     facts = {"Spectra": rows, "Bands": f"{len(spectra.axis):,}, from {ends}"}
     if options.group:
-        facts["Replicates"] = f"Rows with the same {options.group} were never parted."
+        names = spectra.column(options.group)
+        parted = not set(names[problem.calibration]).isdisjoint(names[problem.test])
+        but = ", but some lie on both sides of the split" * parted
+        facts["Replicates"] = f"Rows with the same {options.group} stayed in one fold{but}."
     yield Facts(facts)
     yield mean_spectra(problem, references[0])
     for reference in references:
@@ -48,9 +51,9 @@ def quantity_of(spectra: Spectra) -> str:
 
 def spectra_chart(title: str, view: View, quantity: str = "", note: str = "") -> Chart:
     name, classes = view.reference.name, view.reference.classes
-    chart = Chart(
-        title, f"{note}{len(view.X)} calibration spectra, coloured by {name}.", y=quantity
-    )
+    count = f"{len(view.X)} of the " * (len(view.X) < view.n_calibration)
+    caption = f"{note}{count}{view.n_calibration:,} calibration spectra, coloured by {name}."
+    chart = Chart(title, caption, y=quantity)
     # In a mixed order, so that no class or level is painted over all the others.
     order = np.random.default_rng(0).permutation(len(view.X))
     curves = [np.column_stack([view.axis, row]) for row in view.X[order]]
@@ -79,15 +82,19 @@ def mean_spectra(problem: Problem, reference: Reference) -> Chart:
         quarters = np.searchsorted(np.quantile(y, [0.25, 0.5, 0.75]), y)
         masks = (quarters == quarter for quarter in np.unique(quarters))
         parts = {f"{y[mask].min():.4g} to {y[mask].max():.4g}": mask for mask in masks}
-    chart = Chart("Mean spectra", f"By {name}.", y=quantity_of(spectra))
-    marks = {}
+    caption = f"By {name}, and below, how each differs from the mean of all."
+    chart = Chart("Mean spectra", caption, y="Difference", rows=2)
+    above, below = chart.panels
+    above.set_ylabel(quantity_of(spectra))
+    overall, marks = spectra.values[rows].mean(axis=0, dtype=np.float64), {}
     for index, (label, mask) in enumerate(parts.items()):
-        shade = colormaps["viridis"](0.9 * index / max(len(parts) - 1, 1))
+        level = colormaps["viridis"](0.9 * index / max(len(parts) - 1, 1))
+        shade = colour(index) if reference.classes else level
         if mask.any():
-            mean = spectra.values[rows[mask]].mean(axis=0)
-            (marks[label],) = chart.axes.plot(
-                spectra.axis, mean, color=colour(index) if reference.classes else shade, lw=1.1
-            )
+            mean = spectra.values[rows[mask]].mean(axis=0, dtype=np.float64)
+            (marks[label],) = above.plot(spectra.axis, mean, color=shade, lw=1.1)
+            below.plot(spectra.axis, mean - overall, color=shade, lw=1)
+    chart.figure.align_ylabels()
     if len(marks) <= len(PALETTE):
         chart.legend(marks)
     return chart.along_spectrum(spectra.unit)
@@ -103,8 +110,7 @@ def lab_values(problem: Problem, reference: Reference) -> Chart:
         chart.axes.set_xticks(range(len(classes)), [short(label, 14) for label in classes])
         chart.axes.tick_params("x", labelrotation=90 * (len(classes) > 5))
     else:
-        every = np.concatenate(list(values.values()))
-        bins = np.histogram_bin_edges(every, min(30, int(1.5 * len(every) ** 0.5)))
+        bins = _bin_edges(np.concatenate(list(values.values())))
     colours = PALETTE[: len(values)]
     chart.axes.hist(list(values.values()), bins.tolist(), stacked=True, color=colours, rwidth=0.88)
     chart.axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
@@ -135,9 +141,10 @@ def chosen_bands(view: View, chosen: Mapping[str, Floats], quantity: str) -> Cha
     mean = view.X.mean(axis=0)
     above.plot(view.axis, mean, color=INK if len(chosen) > 1 else GREY, lw=1.1)
     above.set_ylabel(quantity)
-    width = max(0.9, 760 * np.median(np.diff(view.axis)) / np.ptp(view.axis))
+    step = float(np.median(np.diff(view.axis)))
     for row, bands in enumerate(chosen.values()):
-        below.vlines(bands, row - 0.36, row + 0.36, colour(row), lw=min(width, 6), rasterized=True)
+        bars = [(low - step / 2, high - low + step) for low, high in runs_of(bands, view.axis)]
+        below.broken_barh(bars, (row - 0.36, 0.72), color=colour(row), lw=0.5)
         if len(chosen) == 1:
             above.plot(bands, np.interp(bands, view.axis, mean), "o", color=BLUE)
     labels = [f"{short(name, 44)} ({len(bands):,})" for name, bands in chosen.items()]
@@ -145,6 +152,20 @@ def chosen_bands(view: View, chosen: Mapping[str, Floats], quantity: str) -> Cha
     below.set_ylim(len(chosen) - 0.5, -0.5)
     below.grid(False, axis="y")
     return chart.along_spectrum(view.unit)
+
+
+def runs_of(bands: Floats, axis: Floats) -> list[tuple[float, float]]:
+    """The first and last position of each run of neighbouring bands."""
+    gaps = np.flatnonzero(np.diff(np.searchsorted(axis, bands)) > 1) + 1
+    return [(run[0], run[-1]) for run in np.split(bands, gaps)]
+
+
+def _bin_edges(values: Floats) -> Floats:
+    """Whole multiples of the finest step wide, or whole days would show gaps that are not there."""
+    step, span = np.diff(np.unique(values)).min(), np.ptp(values)
+    width = step * np.ceil(span / min(30, 1.5 * len(values) ** 0.5) / step)
+    edges: Floats = values.min() - step / 2 + width * np.arange((span + step / 2) // width + 2)
+    return edges
 
 
 def _class_legend(chart: Chart, classes: list[str]) -> None:

@@ -90,12 +90,6 @@ def irf(selector: Any, view: View) -> Iterator[Chart]:
     yield curve("iRF: error", "Intervals united", "RMSECV", counts, errors, selector.n_intervals_)
 
 
-def after_irf(selector: Any, view: View) -> Iterator[Chart]:
-    yield from irf(selector.irf_, view)
-    second = selector.second_
-    yield from SELECTORS[type(second).__name__](second, view.of_bands(selector.irf_.bands_))
-
-
 def spa(selector: Any, view: View) -> Iterator[Chart]:
     sizes = np.arange(len(selector.errors_)) + 1
     yield curve("SPA: error", "Bands", "RMSECV", sizes, selector.errors_, len(selector.bands_))
@@ -147,8 +141,6 @@ SELECTORS: Mapping[str, Callable[[Any, View], Iterator[Chart]]] = {
     "CARS": cars,
     "VCPA": vcpa,
     "IRF": irf,
-    "IRFCARS": after_irf,
-    "IRFVCPA": after_irf,
     "SPA": spa,
     "IPLS": intervals,
     "SiPLS": intervals,

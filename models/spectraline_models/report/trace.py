@@ -27,15 +27,17 @@ class View:
     """None once the columns are features, which `axis` then numbers from 1."""
     reference: Reference
     rows: Indices
+    n_calibration: int
+    """How many rows these were drawn from."""
 
     @classmethod
     def measured(cls, problem: Problem, reference: Reference) -> View:
         """Calibration rows that are spread evenly over the target's values."""
-        rows, spectra = problem.rows(reference)[0], problem.spectra
-        rows = rows[np.argsort(reference.values[rows], kind="stable")]
+        every, spectra = problem.rows(reference)[0], problem.spectra
+        rows = every[np.argsort(reference.values[every], kind="stable")]
         rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), MAX_ROWS)).round().astype(np.intp)]
         X = spectra.values[rows].astype(np.float64)
-        return cls(X, spectra.axis, spectra.unit, reference, rows)
+        return cls(X, spectra.axis, spectra.unit, reference, rows, len(every))
 
     @property
     def y(self) -> NDArray[Any]:
@@ -62,7 +64,9 @@ def trace(problem: Problem, assessment: Assessment) -> list[tuple[Link, View]]:
 
 def pretreated(steps: list[tuple[Link, View]]) -> tuple[str, View] | None:
     """The pretreatments' names and their result, or those of a blend's heaviest member."""
-    names = [step_name(link) for link, _ in steps if link.stage == "preprocess"]
+    names = [
+        step_name(link.method, link.estimator) for link, _ in steps if link.stage == "preprocess"
+    ]
     learner, view = steps[-1]
     if members := getattr(learner.estimator, "members_", None):
         treat = members[0].pretreat

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from spectraline_models.compare.cells import Row, cell_text
-from spectraline_models.compare.names import chain_name, ranges_name
+from spectraline_models.compare.names import chain_name, ranges_name, sequence_names
 from spectraline_models.report import performance
 from spectraline_models.report.learning import coefficients, tuning
-from spectraline_models.report.methods import step_charts
+from spectraline_models.report.methods import stage_charts, stages
 from spectraline_models.report.page import (
     Cautions,
     Facts,
@@ -28,14 +28,19 @@ from spectraline_models.report.performance import (
     scored_parts,
     unseen_parts,
 )
-from spectraline_models.report.samples import chosen_bands, overview, quantity_of, spectra_chart
+from spectraline_models.report.samples import (
+    chosen_bands,
+    overview,
+    quantity_of,
+    runs_of,
+    spectra_chart,
+)
 from spectraline_models.report.trace import pretreated, trace
 from spectraline_models.runtime.grades import Grades
 from spectraline_models.training.assessment import Assessment, Scored
 from spectraline_models.training.pipeline import Training
 from spectraline_models.validate.merit import ClassMerit, class_merit
 from spectraline_schemas.manifest import ClassTarget, NumericTarget, Target
-from spectraline_schemas.spectra import Floats
 
 N_SHOWN = 8
 """Rows of a long list that are shown without a click."""
@@ -113,7 +118,7 @@ def _target(training: Training, assessment: Assessment, target: Target) -> Itera
         for name, part in unseen.items():
             merit = class_merit(part.measured, part.predicted, part.classes)
             yield performance.confusion(f"Confusion matrix: {name.lower()}", merit)
-        yield performance.confidence(assessment.held_out, target.sharpness)
+        yield performance.confidence(assessment.held_out, target.sharpness, wide=len(unseen) > 1)
     else:
         limits = problem.grades.limits(target.name) if problem.grades else []
         title = "Predicted against measured"
@@ -122,7 +127,7 @@ def _target(training: Training, assessment: Assessment, target: Target) -> Itera
     if misses := _misses(training, assessment):
         yield Listing(misses, "The samples that were predicted worst")
     yield from _method(training, assessment)
-    yield from _trials(assessment)
+    yield from _trials(assessment, sequence_names(training.recipe))
 
 
 def _figures(scored: Scored) -> Row:
@@ -172,25 +177,21 @@ def _method(training: Training, assessment: Assessment) -> Iterator[Part]:
     if any(len(bands) < len(measured.axis) for bands in chosen.values()):
         yield chosen_bands(measured, chosen, quantity)
     if len(fit.bands) < len(measured.axis):
-        yield Facts({"Bands in use": _positions(fit.bands, measured.axis)})
+        yield Facts({"Bands in use": ranges_name(runs_of(fit.bands, measured.axis))})
     for link, view in steps:
-        yield from step_charts(link, view)
+        for stage in stages(link.estimator, view):
+            yield from stage_charts(*stage)
     yield from tuning({last.method: learner}, bool(fit.classes))
     yield from coefficients(learner, features)
 
 
-def _positions(bands: Floats, axis: Floats) -> str:
-    """Band positions, with runs of neighbours as ranges."""
-    gaps = np.flatnonzero(np.diff(np.searchsorted(axis, bands)) > 1) + 1
-    return ranges_name((run[0], run[-1]) for run in np.split(bands, gaps))
-
-
-def _trials(assessment: Assessment) -> Iterator[Part]:
+def _trials(assessment: Assessment, names: dict[str, str]) -> Iterator[Part]:
     if not (trials := sorted(assessment.fit.trials, key=lambda t: (-t.weight, t.error))):
         return
     heading, factor = ("CV error %", 100) if assessment.fit.classes else ("RMSECV", 1)
     rows: list[Row] = [
-        {"Candidate": name, heading: factor * error, "Share of the model %": 100 * weight or None}
+        {"Candidate": names.get(name, name), heading: factor * error}
+        | {"Share of the model %": 100 * weight or None}
         for name, error, weight in trials
     ]
     shown = max(N_SHOWN, sum(trial.weight > 0 for trial in trials))
@@ -231,8 +232,8 @@ def _provenance(training: Training) -> Facts:
     recipe, manifest = training.recipe, training.model.manifest
     steps = [*recipe.pretreatments, *recipe.selectors, recipe.learner, recipe.tuner]
     facts = {
-        "Model": training.model.digest,
-        "Data": manifest.data_digest,
+        "Model’s hash": training.model.digest,
+        "Data’s hash": manifest.data_digest,
         "Recipe": ". ".join(filter(None, [recipe.name, recipe.description])),
         "Settings": " → ".join(str(step) for step in steps if step),
         "Grades": manifest.grades or training.problem.references[0].rules,
