@@ -55,12 +55,12 @@ class _Backend(ParallelBackendBase):
         # joblib runs a loop itself if it has only one worker.
         return 1 if n_jobs == 1 else max(2, self._threads)
 
-    def submit(self, func: Callable[[], Any], callback: Callable[[Future], object]) -> Future:
+    def submit(self, func: Callable[[], Any], callback: Callable[[Any], object]) -> Future[Any]:
         future = self._client.submit(func, pure=False)
         future.add_done_callback(callback)
         return future
 
-    def retrieve_result_callback(self, out: Future) -> Any:
+    def retrieve_result_callback(self, out: Future[Any]) -> Any:
         try:
             return out.result()
         except KilledWorker:
