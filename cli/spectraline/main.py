@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from spectraline import commands
 from spectraline.serving import serve_node
@@ -52,19 +52,26 @@ def main() -> None:
             case arguments:
                 build_app(arguments)(prog_name="spectraline")
     except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+        refuse(str(error))
     except ValueError as error:
         from pydantic import ValidationError
 
         if not isinstance(error, ValidationError):
             raise
-        print(f"Error: {explain(error)}.", file=sys.stderr)
-        sys.exit(2)
-    except KeyboardInterrupt:
-        sys.exit(130)
+        refuse(f"{explain(error)}.")
+    except ModuleNotFoundError as error:
+        refuse(
+            f"This needs the module {error.name}, which is not installed. Use the full image, "
+            "or install Spectraline with its dependencies."
+        )
     except OSError as error:
         if error.filename is None:
             raise
-        print(f"Error: Cannot use {error.filename}: {error.strerror}.", file=sys.stderr)
-        sys.exit(2)
+        refuse(f"Cannot use {error.filename}: {error.strerror}.")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def refuse(message: str) -> NoReturn:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(2)

@@ -100,14 +100,17 @@ class InstrumentNode:
         return feed.streams.recorded is not None and not lacking and not unreferenced
 
     def _renew_references(self) -> None:
-        def attempt(step: Step) -> None:
-            self._is_renewing = False
+        def record(step: Step) -> None:
             self._own.recorder.event("reference", step() or "")
+
+        def finish(step: Step) -> None:
+            self._is_renewing = False
+            record(step)
 
         if self._is_open and not self._is_renewing:
             self._is_renewing = True
-            self._take_reference(TakeReference(kind="dark"), attempt)
-            self._take_reference(TakeReference(kind="white"), attempt)
+            self._take_reference(TakeReference(kind="dark"), record)
+            self._take_reference(TakeReference(kind="white"), finish)
 
     def _take_reference(self, action: TakeReference, attempt: Callable[[Step], None]) -> None:
         driver = self._acquisition.driver
