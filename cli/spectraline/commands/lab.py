@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from spectraline.commands._archive import Where
+from spectraline_schemas.errors import InputError
 
 command = typer.Typer(help="Keep the lab's results in the archive.", no_args_is_help=True)
 
@@ -25,10 +26,13 @@ def import_sheet(
     To correct a value, import the corrected sheet.
     """
     from spectraline_data.archive.lab import import_lab
+    from spectraline_data.archive.layout import in_bucket
     from spectraline_data.archive.reader import Archive
     from spectraline_data.arrow import do_without_pandas
     from spectraline_data.formats.lab import read_lab
 
+    if in_bucket(archive):
+        raise InputError("Import into the line's own folder; its archiver sends the values on.")
     do_without_pandas()
     values = read_lab(sheet)
     with Archive(archive) as opened:
