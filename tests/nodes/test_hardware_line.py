@@ -235,3 +235,10 @@ def test_an_instrument_and_an_actuator_plug_in(tmp_path):
     with Rig(tmp_path, *settings, brightness_model(), env) as rig:
         rig.until(lambda: any(item["grade"] == "AA" and item["confirmed"] for item in rig.sorted))
     assert "1" in (tmp_path / "flap.txt").read_text().split()
+
+
+def test_an_instrument_with_its_own_tile_takes_each_reference_once(tmp_path):
+    with Rig(tmp_path, {"kind": "simulator", "items": 1}, {}, None) as rig:
+        rig.until(lambda: rig.statuses["instrument"].lanes["1"].items)
+    events = archived(rig, "select text from events where kind = 'reference' order by time")
+    assert [event["text"].split()[2] for event in events] == ["dark", "white"]
