@@ -12,7 +12,7 @@ from sklearn.model_selection import cross_val_predict
 
 from spectraline_models.compare.cells import cell_text
 from spectraline_models.compare.comparison import compare
-from spectraline_models.recipes.schema import load_recipe
+from spectraline_models.recipes.schema import ComparisonPlan, load_recipe
 from spectraline_models.validate.folds import SortedFolds
 from spectraline_schemas.errors import InputError
 from tests.support.studies import GRADES, compared, samples, shortened
@@ -125,6 +125,12 @@ def test_a_study_adapts_to_a_sensor_of_twelve_bands(name):
     grades = GRADES if name == "pork" else None
     comparison = compare(samples(24, 12), ["level"], [shortened(name)], grades=grades)
     assert table_of(comparison, "Summary").columns["Recipe"] == [name, "pls"]
+
+
+def test_cherry_widens_its_intervals_to_what_an_entropy_needs():
+    recipe = shortened("cherry").model_copy(update={"compare": ComparisonPlan()})
+    [summary] = compare(samples(60, 48), ["level"], [recipe]).tables
+    assert summary.columns["Bands"] == [2 * 4, 48]
 
 
 @pytest.mark.parametrize(

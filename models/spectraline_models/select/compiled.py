@@ -23,7 +23,7 @@ type Four = tuple[Any, Any, Any, Any]
 
 # Sums may be reordered, which lets them use vector instructions.
 compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-inlined = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+inlined = njit(forceinline=True)
 
 
 @compiled

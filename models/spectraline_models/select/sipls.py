@@ -21,9 +21,10 @@ class SiPLS(IntervalSelector):
     Parameters
     ----------
     n_intervals : int
-        At most one for each band.
     n_combined : int
         Intervals in a combination, usually 2, 3 or 4.
+    min_width : int
+        A short spectrum gets fewer intervals, so that each holds this many bands.
 
     Attributes
     ----------
@@ -38,19 +39,22 @@ class SiPLS(IntervalSelector):
         self,
         n_intervals: int = 20,
         n_combined: int = 4,
+        min_width: int = 1,
         max_components: int = 10,
         n_folds: int = 5,
         n_jobs: int | None = -1,
     ) -> None:
         self.n_intervals = n_intervals
         self.n_combined = n_combined
+        self.min_width = min_width
         self.max_components = max_components
         self.n_folds = n_folds
         self.n_jobs = n_jobs
 
     def _select(self, search: Search) -> Indices:
-        self._require(n_intervals=1, n_combined=1)
-        self.edges_ = interval_edges(search.n_bands, self.n_intervals)
+        self._require(n_intervals=1, n_combined=1, min_width=1)
+        most = max(1, search.n_bands // self.min_width)
+        self.edges_ = interval_edges(search.n_bands, min(self.n_intervals, most))
         ranges = np.array(list(pairwise(self.edges_)))
         n_combined = min(self.n_combined, len(ranges))
         if math.comb(len(ranges), n_combined) > MAX_COMBINATIONS:
