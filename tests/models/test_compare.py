@@ -154,4 +154,5 @@ def test_a_slip_in_a_recipe_is_named(tmp_path, text, cause):
 def test_cells_keep_three_digits():
     values = [0.000123456, 1.5, 99.96, 1234.5, None]
     assert [cell_text("RMSEP", v) for v in values] == ["0.000123", "1.50", "100", "1234", ""]
+    assert cell_text("RMSEP", 63_083_923.0) == "6.31e+07"
     assert cell_text("R²", -1e-9) == "0.000"

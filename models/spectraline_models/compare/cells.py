@@ -32,7 +32,8 @@ def cell_text(heading: str, value: Any) -> str:
     if heading in RATIOS:
         return f"{value:z.3f}"
     digits = 4 if heading in LAB_VALUES else 3
-    return f"{value:.0f}" if abs(value) >= 10 ** (digits - 1) - 0.05 else f"{value:z#.{digits}g}"
+    whole = 10 ** (digits - 1) - 0.05 <= abs(value) < 1e6
+    return f"{value:.0f}" if whole else f"{value:z#.{digits}g}"
 
 
 def _plain(cell: Any) -> Any:

@@ -128,6 +128,6 @@ def colour(index: int) -> str:
 
 
 def short(label: str, most: int = MAX_LABEL) -> str:
-    """A user's text, cut so that it cannot squeeze the plot away."""
+    """A user's text, cut so that it cannot squeeze the plot away. Names often differ at the end."""
     line = " ".join(label.split())
-    return line if len(line) <= most else f"{line[: most - 1]}…"
+    return line if len(line) <= most else f"{line[: most - 5]}…{line[-4:]}"

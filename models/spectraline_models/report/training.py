@@ -83,7 +83,7 @@ def _verdict(assessment: Assessment, target: Target) -> Iterator[Part]:
         worst = sorted((share, name) for name, share in recalls if np.isfinite(share))[:4]
         shares = {f"of {name} recognised": _percent(share) for share, name in worst}
         yield Headline({"Accuracy": _percent(merit.accuracy)} | shares)
-        yield f"The model tells {len(merit.classes)} classes of {target.name} apart. {how}"
+        yield f"The model predicts {target.name} as one of {len(merit.classes)} classes. {how}"
     elif isinstance(target, NumericTarget):
         figures = {"RMSEP" if assessment.test else "RMSECV": merit.rmse, "R²": merit.r2}
         figures |= {"Bias": merit.bias, "RPD": merit.rpd}
@@ -136,7 +136,9 @@ def _figures(scored: Scored) -> Row:
         recalls = list(zip(merit.classes, merit.recall, strict=True))
         shares = {f"Recall of {name} %": 100 * share for name, share in recalls}
         return {"n": merit.n, "Accuracy %": 100 * merit.accuracy} | shares
-    errors = {"RMSE": merit.rmse, "Bias": merit.bias, "SEP": merit.sep}
+    # Least squares has no bias on its own rows, but for rounding error.
+    bias = merit.bias if abs(merit.bias) > 1e-4 * merit.rmse else 0
+    errors = {"RMSE": merit.rmse, "Bias": bias, "SEP": merit.sep}
     return (
         {"n": merit.n}
         | errors
