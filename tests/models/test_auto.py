@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_limits
 
@@ -160,3 +163,12 @@ def test_many_rows_take_no_square_of_memory():
         tracemalloc.stop()
     assert ratio < 0.4
     assert peak < 11_000**2 * 8 / 4
+
+
+@pytest.mark.parametrize("n_classes", [5, 30])
+def test_classes_in_a_row_are_told_apart_as_well_as_by_lda(n_classes):
+    X, y = smooth_spectra(900, 80)
+    labels = y.argsort().argsort() * n_classes // len(y)
+    auto = AutoClassifier("low").fit(X[:300], labels[:300])
+    oracle = make_pipeline(PCA(24), LinearDiscriminantAnalysis()).fit(X[:300], labels[:300])
+    assert auto.score(X[300:], labels[300:]) > oracle.score(X[300:], labels[300:]) - 0.05

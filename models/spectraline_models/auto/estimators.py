@@ -9,8 +9,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from spectraline_models.auto.candidates import Tests
+from spectraline_models.auto.discriminant import wrong
 from spectraline_models.auto.members import Member, export_members
-from spectraline_models.auto.search import Entry, choose, search_rows, try_candidates
+from spectraline_models.auto.search import Entry, choose, overrule, search_rows, try_candidates
 from spectraline_models.runtime.adapter import DARKEST
 from spectraline_models.runtime.steps import Step, plan, run_stages
 from spectraline_models.training.fitting import Trial
@@ -79,7 +80,8 @@ class Auto(BaseEstimator):
         # Replicates add something, but less than new samples do.
         n_samples = round((len(rows) * len(np.unique(samples))) ** 0.5)
         most = max(REFIT_BUDGET // (len(X) * max(X.shape[1], 1000)), FEWEST_MEMBERS)
-        weights, self.verdict_ = choose(entries, n_samples, most)
+        weights, verdict = choose(entries, n_samples, most)
+        weights, self.verdict_ = overrule(entries, weights, Y[rows]) or (weights, verdict)
 
         self.members_ = _refit(entries, weights, X, Y)
         self.trials_ = [
@@ -135,8 +137,7 @@ class AutoClassifier(ClassifierMixin, Auto):
         return labels
 
     def _error(self, Y: Floats, residuals: Floats) -> float:
-        truth = Y * self.spread_ + self.centre_
-        return float(np.mean((truth - residuals * self.spread_).argmax(-1) != truth.argmax(-1)))
+        return float(wrong(Y, residuals).mean())
 
 
 def _refit(entries: list[Entry], weights: Floats, X: Floats, Y: Floats) -> list[Member]:

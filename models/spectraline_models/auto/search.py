@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from spectraline_models.auto.blend import blend_weights
 from spectraline_models.auto.candidates import Candidate, Tests
+from spectraline_models.auto.discriminant import discriminant_candidate, wrong
 from spectraline_models.auto.kernels import Shape, kernel_candidates
 from spectraline_models.auto.latent import pls_candidates
 from spectraline_models.auto.views import FEWEST_BANDS, View, quiet_range
@@ -15,13 +16,13 @@ from spectraline_models.training.options import Effort
 from spectraline_models.validate.folds import Indices
 from spectraline_schemas.spectra import Floats
 
-type Family = Literal["pls", "selection", "ridge", "gaussian"]
+type Family = Literal["pls", "selection", "ridge", "gaussian", "discriminant"]
 
 EFFORTS: tuple[Effort, ...] = ("low", "normal", "high")
 NEVER = len(EFFORTS)
 
 # Each view, and the least effort (0, 1 or 2) at which it gets PLS, band selection, ridge
-# regression and Gaussian processes.
+# regression and Gaussian processes. Discriminant analysis comes with the second or the last.
 LIBRARY = {
     "": (0, 0, 0, 1),
     "whole": (0, NEVER, 0, NEVER),
@@ -72,6 +73,7 @@ LEAST_WEIGHT = 0.005
 LEAST_BASE_WEIGHT = 0.1
 """A pretreatment that cannot be folded costs time on the line, so it must count this much."""
 MAX_GAUSSIANS = 6
+CLEAR_SIGMAS = 1.65
 MAX_CLASSES_TO_SELECT = 8
 """More classes need most of the bands between them."""
 
@@ -112,6 +114,8 @@ def try_candidates(
         if ridge:
             plain, *curved = kernel_candidates(Z, Y, tests, shapes if gaussian else [])
             entries += [Entry("ridge", view, plain), *(Entry("gaussian", view, c) for c in curved)]
+        if (selection or gaussian) and Y.shape[1] > 2:
+            entries.append(Entry("discriminant", view, discriminant_candidate(Z, Y, tests)))
     return entries
 
 
@@ -147,6 +151,26 @@ def choose(entries: list[Entry], n_samples: int, most: int) -> tuple[Floats, str
     return weights, (
         f"With {' and '.join(joined)}, the error was {dealt:.2f} times that of PLS alone on dealt "
         f"folds, and {blocks:.2f} times on blocks of consecutive rows."
+    )
+
+
+def overrule(entries: list[Entry], weights: Floats, Y: Floats) -> tuple[Floats, str] | None:
+    """As `choose`, if a discriminant analysis classifies clearly better than the chosen blend.
+
+    It gives odds rather than fitted values, so it cannot join a blend. The test is McNemar's.
+    """
+    rivals = [index for index, entry in enumerate(entries) if entry.family == "discriminant"]
+    if not rivals:
+        return None
+    residuals = np.array([entry.candidate.residuals for entry in entries])
+    best = min(rivals, key=lambda index: np.linalg.norm(residuals[index]))
+    blend, rival = wrong(Y, np.tensordot(weights, residuals, 1)), wrong(Y, residuals[best])
+    gains = blend - rival
+    if np.any(gains.sum(axis=1) <= CLEAR_SIGMAS * np.linalg.norm(gains, axis=1)):
+        return None
+    return np.eye(len(entries))[best], (
+        f"Discriminant analysis misclassified {rival.mean():.0%} of the rows, against "
+        f"{blend.mean():.0%} for the best blend."
     )
 
 
