@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import spectraline
+from spectraline_data.formats.writing import write
 from spectraline_data.simulate.eggs import EggBench
 from tests.support import eggs, lines
 from tests.support.browser import chromium
@@ -46,9 +47,11 @@ def watched_line(model, rate):
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
         folder, port = Path(scratch), lines.free_port()
         model.save(folder / "eggs.model")
+        # Replayed, since simulating so many eggs would take a good part of a core.
+        write(folder / "eggs.parquet", EggBench(seed=1).calibration(2000))
         line_file = lines.write_line(
             folder,
-            {"kind": "simulator", "rate": rate, "seed": 1},
+            {"kind": "replay", "file": "eggs.parquet", "rate": rate, "items": 10**9},
             {"travel_ms": 400, "outlets": eggs.OUTLETS},
             model="eggs.model",
             console={"port": port},
@@ -93,7 +96,7 @@ def load(model):
         table(["Items shown", "Items/s", "Longest pause, ms", "Console, MB", "CPU, %"], *rows)
 
         rows = []
-        for path, selector in (PAGES | {"/item?id=simulated-000100": ".why"}).items():
+        for path, selector in (PAGES | {"/item?id=simulated-lab-100": ".why"}).items():
             start_s = time.monotonic()
             visit(page, path)
             rows.append([f"`{path}`", f"{seconds_until(page, selector, start_s):.1f}"])
@@ -101,11 +104,11 @@ def load(model):
 
         visit(page, "/")
         with frozen(node_process(run, "instrument")), spectraline.open_archive(archive) as opened:
-            page.wait_for_timeout(5000)
-            [row] = opened.rows(
-                "SELECT count() n, count() FILTER (status = 'late') late FROM items"
-            )
-            shown = shown_items(page)
+            for _ in range(20):  # The archive trails the line.
+                page.wait_for_timeout(3000)
+                [row] = opened.rows("SELECT count() n, countif(status = 'late') late FROM items")
+                if (shown := shown_items(page)) == row["n"]:
+                    break
         print(f"The page shows {shown:,} items, the archive {row['n']:,}; {row['late']:,} late.\n")
 
 

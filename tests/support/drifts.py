@@ -1,6 +1,7 @@
 """Simulated eggs under a lamp that may dim, as the monitor's charts see them."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from spectraline_data.simulate.eggs import EggBench
 from spectraline_models.training.options import Options
@@ -21,6 +22,7 @@ def belt(bench, lamp):
         yield (bench.cups(len(shares)) - dark) / (white - dark) * shares[:, None]
 
 
+@threadpool_limits.wrap(limits=1)  # Idle BLAS threads would spin, and triple the CPU time.
 def first_alarms(model, batches):
     """For each chart that raises an alarm, the number of the item at which it first does."""
     charts, settings, raised, number = GateCharts(), Monitor(), {}, 0
