@@ -125,6 +125,20 @@ def test_spoilt_spectra_are_named():
     assert "line: s11." in warning(training, "unlike the rest")
 
 
+def test_rare_classes_are_named_together():
+    kinds = ["veal", "lamb", "lamb", *MEATS.column("kind")[3:]]
+    assert "learn: lamb (2), veal (1)." in warning(trained(table(X, kind=kinds), "kind"), "too few")
+
+
+@pytest.mark.parametrize("recipe", ["pls", "auto"])
+@pytest.mark.parametrize("bands", [[24], [0, 1]])
+def test_a_sensor_with_one_or_two_channels(bands, recipe):
+    """Scatter correction would leave only rounding error to learn from."""
+    training = trained(table(X[:, bands], fat=FAT), recipe=recipe)
+    assert figures(training)["rmse"] < 1.1 * FAT.std()
+    assert set(training.predictions.status) == {"ok"}
+
+
 def test_a_range_cuts_the_axis():
     model = trained(MEATS, range="910-960").model
     assert model.axis.tolist() == list(range(910, 961, 2))

@@ -39,12 +39,12 @@ def cautions(assessment: Assessment, target: Target, spectra: Spectra) -> Iterat
                 "with it; check the labels, or add samples."
             )
         found = dict(zip(labels.tolist(), counts.tolist(), strict=True))
-        for label in assessment.reference.classes or ():
-            if found.get(label, 0) < FEW_OF_A_CLASS:
-                yield (
-                    f"{name} is {label} in only {found.get(label, 0)} calibration rows, too few "
-                    "to learn that class."
-                )
+        sizes = {label: found.get(label, 0) for label in assessment.reference.classes or ()}
+        if rare := [f"{label} ({size})" for label, size in sizes.items() if size < FEW_OF_A_CLASS]:
+            yield (
+                f"Classes of {name} with too few calibration rows to learn: {', '.join(rare)}. "
+                f"Add samples, for at least {FEW_OF_A_CLASS} of each."
+            )
     scored = filter(None, (assessment.cross_validation, assessment.test))
     suspects = np.concatenate([_suspects(part, target) for part in scored])
     if len(suspects):

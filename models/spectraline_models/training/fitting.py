@@ -23,6 +23,8 @@ from spectraline_schemas.spectra import Floats
 
 SCREENING_FOLDS = 10
 SCREENING_COMPONENTS = 20
+ROUNDING = 1e-7
+"""The line's float32 loses differences under this share of a value."""
 
 
 class Trial(NamedTuple):
@@ -187,6 +189,11 @@ class _Fitter:
                 state = self.extend(start, sequence, "preprocess")
             except InputError as error:
                 refusal = error
+                continue
+            if sequence and np.ptp(state.X, axis=0).max() <= ROUNDING * np.abs(state.X[0]).max():
+                refusal = InputError(
+                    f"After {sequence[-1]}, the spectra are all alike; try other pretreatments."
+                )
                 continue
             if self.classify:
                 Y = indicators(self.y)

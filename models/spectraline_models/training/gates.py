@@ -93,7 +93,7 @@ def _probes(X: Floats, mean: Floats) -> Floats:
 
 def _floor(X: Floats) -> float:
     """The least limit on Q: what rounding, or interpolating from another grid, can leave."""
-    spread = X.shape[1] * np.median(X.var(axis=1))
+    spread = X.shape[1] * (np.median(X.var(axis=1)) or X.var())
     interpolation = np.sum((np.diff(X.mean(axis=0), 2) / 4) ** 2)
     return float(np.clip(interpolation, FLOOR**2 * spread, (10 * FLOOR) ** 2 * spread)) or 1e-30
 
