@@ -78,14 +78,6 @@ def consensus_uve(X, y, n_jobs):
     return 200 / runs
 
 
-def salp_swarm(X, y, n_jobs):
-    iterations = 200 if len(y) < 500 else 20
-    box = (1e-6, 100)
-    machine = SVClassifier(C_range=box, gamma_range=box, log_scale=False, n_folds=10)
-    machine.set_params(tuner=SalpSwarm(20, iterations), n_jobs=n_jobs).fit(X, y)
-    return 201 / (iterations + 1)
-
-
 def gbdt(X, y, n_jobs):
     with parallel_config("threading"):
         cross_val_predict(GBDTRegressor(2000), X, y, cv=10, n_jobs=n_jobs)
@@ -102,6 +94,9 @@ def five_scores(n_rows, n_bands):
 
 
 FROG = IRF(1000, 20, 50, 10, n_folds=3)  # The peer's folds are fixed at three.
+SWARM = SVClassifier(
+    tuner=SalpSwarm(), C_range=(1e-6, 100), gamma_range=(1e-6, 100), log_scale=False, n_folds=10
+)
 JOBS = {
     "uve": Job("UVE", 169, 500, 3, fitting(UVE(10, max_segments=10_000))),
     "consensus-uve": Job("Consensus UVE, 200 runs", 169, 500, 10, consensus_uve),
@@ -112,7 +107,7 @@ JOBS = {
     "mwpls": Job("MWPLS", 140, 512, 3, fitting(MWPLS())),
     "sipls": Job("siPLS, 4 of 20", 140, 512, 10, fitting(SiPLS())),
     "vmd": Job("VMD, 9 modes", 200, 512, 20, fitting(VMD(9, 0))),
-    "salp-svc": Job("Salp-swarm SVC", 86, 13, 15, salp_swarm, three_classes),
+    "salp-svc": Job("Salp-swarm SVC", 86, 13, 15, fitting(SWARM), three_classes),
     "gbdt": Job("GBDT, 2,000 trees, 10 folds", 500, 5, 1, gbdt, five_scores),
 }
 
