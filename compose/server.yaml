@@ -6,6 +6,7 @@ services:
     extends: { file: common.yaml, service: lasting }
     image: eclipse-mosquitto:2
     working_dir: /broker
+    ulimits: { nofile: 16384 } # Each lane holds two connections.
     command: [mosquitto, -c, mosquitto.conf]
     healthcheck:
       test: [CMD, nc, -z, 127.0.0.1, "${BROKER_PORT:-8883}"]
