@@ -12,6 +12,7 @@ import psutil
 from spectraline_data.archive import is_archive, open_archive
 from tests.support import lines
 from tests.support.commands import SPECTRALINE, spectraline
+from tests.support.consoles import wait_for
 
 NO_BROKER = os.environ | {"SPECTRALINE_EMBEDDED_BROKER": "1"}
 
@@ -19,14 +20,14 @@ NO_BROKER = os.environ | {"SPECTRALINE_EMBEDDED_BROKER": "1"}
 def test_it_serves_its_console_and_sums_up_the_archive_after_ctrl_c(tmp_path):
     port, archive, scratch = lines.free_port(), tmp_path / "archive", tmp_path / "scratch"
     scratch.mkdir()
-    command = (*SPECTRALINE, "demo", "--rate", 50, "--port", port, "--archive", archive)
+    command = (*SPECTRALINE, "demo", "--port", port, "--archive", archive)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with lines.process(*command, env=NO_BROKER | {"TMPDIR": str(scratch)}, **pipes) as demo:
-        lines.wait_for(lambda: lines.listening(port) and is_archive(archive))
+        wait_for(lambda: lines.listening(port) and is_archive(archive))
         with urlopen(f"http://127.0.0.1:{port}") as page:
             assert "simulated-eggs" in page.read().decode()
         rows = open_archive(archive).rows
-        lines.wait_for(lambda: len(rows("SELECT DISTINCT grade FROM items WHERE outlet > 0")) == 3)
+        wait_for(lambda: len(rows("SELECT DISTINCT grade FROM items WHERE outlet > 0")) == 3)
         children = psutil.Process(demo.pid).children(recursive=True)
         assert any("embedded_broker" in " ".join(child.cmdline()) for child in children)
         demo.send_signal(signal.SIGINT)

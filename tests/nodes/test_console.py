@@ -17,15 +17,22 @@ from spectraline_schemas.line import read_line
 from tests.support import lines
 from tests.support.browser import chromium
 from tests.support.commands import SPECTRALINE, spectraline
-from tests.support.consoles import console_page, download, frozen, node_process, press, visit
-from tests.support.lines import wait_for
+from tests.support.consoles import (
+    console_page,
+    download,
+    frozen,
+    node_process,
+    press,
+    visit,
+    wait_for,
+)
 
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("demo"), lines.free_port()
     archive, log = folder / "archive", folder / "log"
-    command = (*SPECTRALINE, "demo", "--rate", 40, "--port", port, "--archive", archive)
+    command = (*SPECTRALINE, "demo", "--rate", 20, "--port", port, "--archive", archive)
     with (
         log.open("w") as messages,
         lines.process(*command, stderr=messages) as process,
@@ -204,7 +211,7 @@ def test_a_frozen_console_says_so_and_the_line_sorts_on(demo):
     with frozen(node_process(demo.process, "console")):
         before = latest()
         expect(page.get_by_text("No signal")).to_be_visible()
-        wait_for(lambda: latest() > before + 200)
+        wait_for(lambda: latest() > before + 60)
     expect(page.get_by_text("No signal")).to_be_hidden()
 
 

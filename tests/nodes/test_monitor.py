@@ -18,9 +18,9 @@ from spectraline_schemas.messages.items import Sorted
 from spectraline_schemas.spectra import Spectra
 from tests.support import archives, lines
 from tests.support.commands import spectraline
+from tests.support.consoles import wait_for
 from tests.support.drifts import belt, egg_model, first_alarms
 from tests.support.eggs import OUTLETS
-from tests.support.lines import wait_for
 
 
 @pytest.fixture(scope="module")
@@ -98,8 +98,8 @@ def test_an_ageing_lamp_raises_an_alarm_on_a_running_line(tmp_path, model):
                 lines.node("instrument", line_file),
             ):
                 wait_for(lambda: metric(port, "items_total") == len(lamp))
-                assert "(T²)" in spectraline("drift", line_file, status=1).stdout
                 wait_for(lambda: metric(port, "alarm", alarm="drift 1 t2"))
+                assert "(T²)" in spectraline("drift", line_file, status=1).stdout
             assert metric(port, "latency_seconds_count") == len(lamp)
             assert metric(port, "drift", chart="t2") > metric(port, "drift_limit", chart="t2")
             assert scrape(port, host="rebound.example") == (403, [])

@@ -1,14 +1,17 @@
 """A running console, as a browser and a process list see it."""
 
 from contextlib import contextmanager
+from functools import partial
 
 import psutil
 from playwright.sync_api import expect
 
-from tests.support.lines import listening, wait_for
+from tests.support import lines
 
 PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
+wait_for = partial(lines.wait_for, pause_s=0.4)
+"""For conditions that cost a query or a scrape."""
 
 
 def node_process(parent, name):
@@ -38,7 +41,7 @@ def frozen(process):
 @contextmanager
 def console_page(browser, port):
     """A page that must raise no error, and fetch nothing from anywhere else."""
-    wait_for(lambda: listening(port), what="the console")
+    wait_for(lambda: lines.listening(port), what="the console")
     address, faults = f"http://127.0.0.1:{port}", []
     with browser.new_context(base_url=address, viewport={"width": 1440, "height": 900}) as context:
         context.set_default_timeout(PATIENCE_MS)

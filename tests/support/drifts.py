@@ -22,7 +22,7 @@ def belt(bench, lamp):
         yield (bench.cups(len(shares)) - dark) / (white - dark) * shares[:, None]
 
 
-@threadpool_limits.wrap(limits=1)  # Idle BLAS threads would spin, and triple the CPU time.
+@threadpool_limits.wrap(limits=1)  # Idle BLAS threads would spin.
 def first_alarms(model, batches):
     """For each chart that raises an alarm, the number of the item at which it first does."""
     charts, settings, raised, number = GateCharts(), Monitor(), {}, 0

@@ -11,12 +11,12 @@ from contextlib import contextmanager
 from tests.support.commands import SPECTRALINE, program
 
 
-def wait_for(condition, timeout_s=60, what="the condition"):
+def wait_for(condition, timeout_s=60, what="the condition", pause_s=0.02):
     """Return the first true result of `condition`."""
     end = time.monotonic() + timeout_s
     while not (result := condition()):
         assert time.monotonic() < end, f"Timed out waiting for {what}"
-        time.sleep(0.02)
+        time.sleep(pause_s)
     return result
 
 
