@@ -182,7 +182,7 @@ def sizes(folder: Path):
         with open_archive(folder) as opened:
             ours_ms = median_ms(partial(opened.rows, GROUP_BY), repeats=5)
         peer_ms = median_ms(partial(plain_group_by, plain, folder), repeats=5)
-        yield f"Group-by, {files * rows:,} items in {files:,} files, ms", ours_ms, DUCKDB, peer_ms
+        yield f"Group-by, {files * rows:,} items at {rows:,} a file, ms", ours_ms, DUCKDB, peer_ms
 
 
 def plain_group_by(connection: duckdb.DuckDBPyConnection, folder: Path) -> None:
