@@ -248,6 +248,13 @@ def test_secure_again_keeps_passwords_and_drops_what_has_gone(tmp_path):
     assert "listener 8883\n" in config.read_text()
 
 
+def test_the_broker_starts_whoever_the_environment_names(tmp_path, monkeypatch):
+    monkeypatch.setenv("LOGNAME", "nobody-here")
+    line_file = lines.write_line(tmp_path, broker=secured.address())
+    with secured.broker(line_file), connect(read_line(line_file)) as bus:
+        assert bus.connected
+
+
 def test_secure_refuses_what_it_cannot_secure(tmp_path):
     line_file = lines.write_line(tmp_path)
     assert 'broker = "mqtts://HOST' in spectraline("secure", line_file, status=2).stderr

@@ -42,13 +42,13 @@ def secure(line: Line, more_hosts: Sequence[str] = ()) -> Changes:
         _write(password_file(line, name), secrets.token_hex(24))
     passwords = {name: read_password(password_file(line, name)) for name in wanted}
 
-    only_loopback = all(map(is_loopback, hosts))
+    port, only_loopback = url.port or PORTS["mqtts"], all(map(is_loopback, hosts))
     for name, content in {
         "broker.crt": certificate,
         "broker.key": key,
         "passwords": mosquitto.password_hashes(passwords),
         "permissions": mosquitto.permissions(wanted.values()),
-        "mosquitto.conf": mosquitto.configuration(url.port or PORTS["mqtts"], only_loopback),
+        "mosquitto.conf": mosquitto.configuration(port, only_loopback, _owner(line.secrets)),
     }.items():
         _write(broker / name, content)
     for name in removed:
@@ -80,6 +80,13 @@ def _earlier_hosts(certificate: Path) -> list[str]:
         return certificates.hosts_of(certificate.read_bytes())
     except FileNotFoundError, ValueError:
         return []
+
+
+def _owner(folder: Path) -> str:
+    try:
+        return folder.owner()
+    except KeyError, NotImplementedError:  # A container's nameless user, or Windows.
+        return "mosquitto"
 
 
 def _write(path: Path, content: str) -> None:

@@ -1,6 +1,5 @@
 """The three text files that Mosquitto reads."""
 
-import getpass
 import hashlib
 import secrets
 from base64 import b64encode
@@ -13,7 +12,7 @@ ROUNDS = 101
 """Mosquitto 2.0's own number. The passwords are random, so more would only slow each login."""
 
 
-def configuration(port: int, only_loopback: bool) -> str:
+def configuration(port: int, only_loopback: bool, owner: str) -> str:
     return f"""\
 # Written by `spectraline secure`, which overwrites it. Start Mosquitto in this folder.
 listener {port}{" 127.0.0.1" if only_loopback else ""}
@@ -23,7 +22,7 @@ allow_anonymous false
 password_file passwords
 acl_file permissions
 # Started as root, it becomes the owner of these files.
-user {getpass.getuser()}
+user {owner}
 {MOSQUITTO_TUNING}"""
 
 
