@@ -25,7 +25,8 @@ from tests.support.spoilt import FAULTS
 LOWEST_RATIO = 0.2
 """So that one nearly exact target cannot carry the mean."""
 CORN_TARGETS = ["moisture", "oil", "protein", "starch"]
-RECIPES = ["auto", "pls", "egg", "steak", "cherry", "sausage", "pork"]
+RECIPES = ["auto", "pls", "egg", "steak", "cherry", "sausage"]
+"""Those that predict numbers."""
 
 
 def row(*cells):
@@ -122,6 +123,9 @@ def shuffled(folder):
     for recipe in RECIPES:
         figures = train(spectra, ["moisture"], recipe).model.manifest.targets[0].figures
         row(f"`{recipe}`", f"{figures['r2']:.2f}")
+    halves = Options(grades=f"wet>{np.median(moisture)},dry")
+    figures = train(spectra, ["moisture"], "pork", halves).model.manifest.targets[0].figures
+    row("`pork`", f"{figures['accuracy']:.0%} right, of two equal classes")
 
 
 def main():

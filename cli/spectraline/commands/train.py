@@ -69,7 +69,6 @@ def command(
     """Build a model from spectra and their lab values."""
     from spectraline_models.recipes.schema import load_recipe
     from spectraline_models.training.options import Options
-    from spectraline_models.training.pipeline import train
     from spectraline_schemas.files import check_outputs
 
     # In `--target fat protein`, the shell hands over "protein" as if it were a file.
@@ -93,6 +92,8 @@ def command(
         seed=seed,
     )
     chosen = load_recipe(recipe)
+    from spectraline_models.training.pipeline import train  # A second that a refusal can skip.
+
     with computing_on(dask):
         result = train(
             read_data(data),

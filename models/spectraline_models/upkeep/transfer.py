@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 from scipy import stats
+from threadpoolctl import threadpool_limits
 
 from spectraline_models.runtime.model import Model
 from spectraline_models.runtime.operations import Operation
@@ -37,6 +38,8 @@ CLEAR_GAIN = 0.8
 """On so few standards, a later setting must cut the disagreement to this share to be believed."""
 
 
+# Its products are too small to share among cores.
+@threadpool_limits.wrap(1)  # type: ignore[untyped-decorator]
 def transfer(
     model: Model,
     primary: Spectra,
