@@ -25,6 +25,7 @@ from tests.support.commands import program
 CASES = ("1x10", "1x100", "10x10", "10x100", "10x100+middle")
 NODES = ("instrument", "sorter", "middle nodes", "archiver", "broker")
 TRAVEL_MS = 400
+SETTLING_S = 2
 
 
 @dataclass
@@ -102,20 +103,29 @@ def measure(case, source, seconds):
         with connect(read_line(line_file)) as bus:
             roll = Roll(bus)
             assert bus.run_until(lambda: all(status.items for status in roll.statuses()), 120)
+        time.sleep(SETTLING_S)
+        started_utc = time.time()
         rates = usage(nodes_of(run, broker), address.rpartition(":")[2], seconds)
+        with connect(read_line(line_file)) as bus:
+            roll = Roll(bus)
+            bus.run_until(lambda: False, 1)
+            unstored = sum(s.backlog for s in roll.statuses() if s.node == "instrument")
     with spectraline.open_archive(folder / "archive") as archive:
         [outcome] = archive.rows(
             """select count(*) as items, (select count(*) from spectra) as spectra,
-            count(*) filter (status not in ('ok', 'outlier')) as ungraded,
-            median(latency_ms) as p50, quantile_cont(latency_ms, 0.99) as p99,
-            max(latency_ms) as longest from items"""
+            count(*) filter (failed and not steady) as at_start,
+            count(*) filter (failed and steady) as ungraded,
+            median(ms) as p50, quantile_cont(ms, 0.99) as p99, max(ms) as longest
+            from (select status not in ('ok', 'outlier') as failed, epoch(time) > ? as steady,
+                  if(steady, latency_ms, null) as ms from items)""",
+            [started_utc],
         )
     disk = {
         table: sum(p.stat().st_size for p in folder.glob(f"archive/sealed/{table}/**/*.parquet"))
         / outcome["items"]
         for table in ("spectra", "items")
     }
-    return Run(case, lanes, rate, rates, outcome, disk)
+    return Run(case, lanes, rate, rates, outcome | {"unstored": unstored}, disk)
 
 
 def table(headings, rows):
@@ -132,13 +142,17 @@ def report(runs):
         items = run.lanes * run.rate
         return " / ".join(f"{run.usage[node, w] / items / 1e3:.1f}" for w in ("sent", "received"))
 
-    counts, times = ("Items", "Spectra stored", "Late or missed"), ("p50 ms", "p99 ms", "Most ms")
+    counts = ("Items", "Spectra stored", "Late while starting", "Late after", "Records in spools")
+    times = ("p50 ms", "p99 ms", "Most ms")
     table(
         ["Lanes x items/s", *counts, *times, "Cores", "Bytes a spectrum", "Bytes a decision"],
         [
             [
                 run.case,
-                *(f"{run.outcome[key]:,}" for key in ("items", "spectra", "ungraded")),
+                *(
+                    f"{run.outcome[key]:,}"
+                    for key in ("items", "spectra", "at_start", "ungraded", "unstored")
+                ),
                 *(f"{run.outcome[key]:.1f}" for key in ("p50", "p99", "longest")),
                 f"{sum(run.usage[node, 'cpu'] for node in NODES):.2f}",
                 *(f"{size:,.0f}" for size in run.disk.values()),

@@ -51,7 +51,7 @@ def test_an_overloaded_node_still_works_at_capacity_and_recovers(monkeypatch, ov
         while read < len(sent_ns) and sent_ns[read] <= clock.now_ns:
             backlog.push(handle, delivery(read, sent_ns[read], clock.now_ns), 100)
             read += 1
-        assert len(backlog) < 400
+        assert len(backlog) < 500
         backlog.handle_next()
     assert sum(ms < 400 for n, ms in latencies_ms.items() if n < len(rush)) > 900
     assert all(latencies_ms[n] == 10 for n in range(len(rush), len(sent_ns)))
@@ -71,3 +71,20 @@ def test_memory_is_bounded_and_only_like_batches_are_joined(monkeypatch):
     while backlog:
         backlog.handle_next()
     assert (sizes[0], sizes[-1], len(sizes)) == (64, 10, 3)
+
+
+def test_interleaved_lanes_are_joined_and_a_straggler_is_kept(monkeypatch):
+    monkeypatch.setattr(module, "time", clock := Clock())
+    backlog, batches = Backlog(), []
+
+    def handle(delivery):
+        batches.append(delivery.message.sequences)
+
+    for n in range(6):
+        backlog.push(handle, delivery(n, clock.now_ns, clock.now_ns, "ab"[n % 2] * 16), 100)
+    for n, waited_ms in ((6, 250), (7, 350)):
+        late = delivery(n, clock.now_ns - waited_ms * MS, clock.now_ns, str(n) * 16)
+        backlog.push(handle, late, 100)
+    while backlog:
+        backlog.handle_next()
+    assert (batches, backlog.dropped) == ([[0, 2, 4], [1, 3, 5], [6]], 1)

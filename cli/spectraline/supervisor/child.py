@@ -29,7 +29,9 @@ class Child:
         command: Sequence[str],
         folder: Path | None = None,
         environment: Mapping[str, str] | None = None,
+        niceness: int = 0,
     ) -> None:
+        self._niceness = niceness
         self.title, self._command, self._folder = title, command, folder
         self._environment = {**os.environ, SUPERVISED: "1", **(environment or {})}
         self.restarts = 0
@@ -79,6 +81,8 @@ class Child:
             env=self._environment,
             process_group=0 if os.name == "posix" else None,
         )
+        if self._niceness and os.name == "posix":
+            os.setpriority(os.PRIO_PROCESS, self.pid, os.nice(0) + self._niceness)
         self._started_s = time.monotonic()
 
     def _let_go(self) -> None:

@@ -1,5 +1,7 @@
 """Keeps all of a line's processes running."""
 
+import math
+import os
 import signal
 import sys
 import time
@@ -11,7 +13,7 @@ from spectraline.supervisor.child import Child
 from spectraline.supervisor.plugins import start_plugins
 from spectraline.supervisor.private_broker import start_private_broker
 from spectraline_nodes.bus.address import address_file
-from spectraline_nodes.catalogue import processes
+from spectraline_nodes.catalogue import ONE_A_LANE, processes
 from spectraline_nodes.host import SHUTDOWN_S, claim
 from spectraline_schemas.line import Line, read_line
 
@@ -44,7 +46,8 @@ class Supervisor:
         for process in processes(line):
             command = [sys.executable, "-P", "-m", "spectraline", "node", process.node]
             command += [str(line_file), *process.options]
-            self.nodes.append(Child(process.title, command))
+            niceness = _niceness(line, process.node)
+            self.nodes.append(Child(process.title, command, niceness=niceness))
             self.tiers[STOP_ORDER.get(process.node, 2)].append(self.nodes[-1])
 
     def stop(self, pause: Callable[[float], object] = time.sleep) -> None:
@@ -57,6 +60,17 @@ class Supervisor:
             while tier:
                 tier.pop().kill()
         address_file(self.line).unlink(missing_ok=True)
+
+
+def _niceness(line: Line, node: str) -> int:
+    """The broker and the nodes that serve every lane need as many shares of a busy CPU.
+
+    Each step of niceness divides a process's share by 1.25.
+    """
+    lanes = len(line.lanes)
+    if node not in ONE_A_LANE or lanes <= (os.process_cpu_count() or 1):
+        return 0
+    return round(math.log(lanes, 1.25))
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """The MQTT connection."""
 
-import select
 import socket
 import ssl
 import sys
@@ -21,7 +20,7 @@ RETRY_S = 0.2
 RETRY_REFUSED_S = 2
 CONNECT_TIMEOUT_S = 0.7
 READING_S = 0.005
-MAX_OWED, OWING_S = 8, 0.025
+MAX_OWED, OWING_S = 8, 0.1
 """Acknowledgements go out in groups, behind the work. Mosquitto lets 20 be owed by default."""
 
 
@@ -80,16 +79,15 @@ class Connection:
             self._loop.wait((), (), longest_s)
             return
         # TLS can hold decrypted bytes that `select` does not see.
-        buffered = sock.pending if self._credentials.tls else bool
+        buffered = self._credentials.tls and sock.pending()
         writers = [sock] if client.want_write() else []
-        readable = self._loop.wait([sock], writers, 0 if buffered() else longest_s)
+        readable = self._loop.wait([sock], writers, 0 if buffered else longest_s)
         if writers:
             client.loop_write()
-        until = time.monotonic() + READING_S
-        while client.socket() and (readable or buffered()) and time.monotonic() < until:
-            self._has_read = True
-            client.loop_read()
-            readable = client.socket() is not None and bool(select.select([sock], [], [], 0)[0])
+        if (readable or buffered) and client.socket():
+            self._has_read, until_s = True, time.monotonic() + READING_S
+            while client.read() and time.monotonic() < until_s:
+                pass
 
     def close(self) -> None:
         if client := self._client:

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
@@ -46,6 +47,7 @@ class Acquisition:
         self._allowed = 0
         self._allowance = threading.Condition()
         self._slots = threading.Semaphore(MAX_HANDED_READS)
+        self._reads: deque[Sequence[Reading]] = deque()
         self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
         create = find_driver("instrument", "spectraline.instruments", lane.instrument.kind)
         self.driver: Instrument = create(lane.instrument, self)
@@ -128,7 +130,8 @@ class Acquisition:
             if readings := self.driver.read():
                 self._handed += len(readings)
                 self._slots.acquire()
-                self._bus.call(partial(self._hand_over, readings))
+                self._reads.append(readings)
+                self._bus.call(self._hand_over)
             # A fault that returns at the first read must not make the alarm flicker.
             if proven_s and time.monotonic() > proven_s:
                 proven_s = None
@@ -146,6 +149,8 @@ class Acquisition:
         else:
             future.set_result(result)
 
-    def _hand_over(self, readings: Sequence[Reading]) -> None:
-        self._slots.release()
-        self._deliver(readings)
+    def _hand_over(self) -> None:
+        """All that has been read by now, so that a node that is behind sends fewer messages."""
+        if reads := [self._reads.popleft() for _ in range(len(self._reads))]:
+            self._slots.release(len(reads))
+            self._deliver([reading for read in reads for reading in read])
