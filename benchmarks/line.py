@@ -49,10 +49,10 @@ def prepare(folder):
     plain_line.prepare(folder, values, eggs.columns["haugh"], np.searchsorted(axis, model.bands))
 
 
-def plain(folder, broker, items, rate):
+def plain(folder, broker, items, rate, *flags):
     def command(name, *numbers):
         port = broker.rpartition(":")[2]
-        return [sys.executable, plain_line.__file__, name, folder, port, *numbers]
+        return [sys.executable, plain_line.__file__, name, folder, port, *numbers, *flags]
 
     options = {"stdout": subprocess.PIPE, "env": os.environ | {"OPENBLAS_NUM_THREADS": "1"}}
     with ExitStack() as stack:
@@ -109,6 +109,7 @@ def main():
         folder = Path(scratch)
         prepare(folder)
         cases = [(plain, 4000, 0), (ours, 200_000, 0), (plain, 1000, 100), (ours, 1000, 100)]
+        cases += [(plain, 1000, 100, "--bare")]
         runs = [[build(folder, broker, *case) for build, *case in cases] for _ in range(repeats)]
         nodes = middle_nodes(folder, broker)
 
@@ -128,6 +129,8 @@ def main():
     row("Items/s, until the last is sealed", 1, "stored_per_s", "items_per_s")
     row("p50 at 100 items/s, ms", 3, "p50_ms")
     row("p99 at 100 items/s, ms", 3, "p99_ms")
+    p50, p99 = (statistics.median(run[4][key] for run in runs) for key in ("p50_ms", "p99_ms"))
+    print(f"\nBare relays at 100 items/s: p50 {p50:.2f} ms, p99 {p99:.2f} ms.")
     print("\n| Node | Ready, s | Memory, MB |\n|---|---|---|")
     for name, (seconds, megabytes) in nodes.items():
         print(f"| {name} | {seconds:.2f} | {megabytes:.0f} |")

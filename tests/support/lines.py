@@ -8,6 +8,7 @@ import subprocess
 import time
 from contextlib import contextmanager
 
+from spectraline_schemas.memory import MALLOC
 from tests.support.commands import SPECTRALINE, program
 
 
@@ -49,13 +50,13 @@ def process(*command, **options):
 
 @contextmanager
 def mosquitto(folder):
-    """The address of a Mosquitto on loopback."""
+    """The address of a Mosquitto on loopback, set up as `run` does it."""
     port = free_port()
     config = folder / f"mosquitto-{port}.conf"
     config.write_text(
         f"listener {port} 127.0.0.1\nallow_anonymous true\nset_tcp_nodelay true\nlog_type error\n"
     )
-    with process(program("mosquitto"), "-c", config):
+    with process(program("mosquitto"), "-c", config, env=os.environ | MALLOC):
         wait_for(lambda: listening(port), what="Mosquitto")
         yield f"mqtt://127.0.0.1:{port}"
 

@@ -34,7 +34,7 @@ def graded(batch: Batch, predictions: Predictions) -> Graded:
             strict=True,
         )
     ]
-    return Graded(items=items)
+    return Graded.model_construct(items=items)  # Whoever hears it validates it.
 
 
 def ungraded(batch: Batch) -> Graded:
