@@ -1,9 +1,11 @@
 """Nothing is lost or mis-sorted, whatever fails."""
 
+import shutil
 import subprocess
 import time
 
 import spectraline
+from spectraline_schemas.line import read_line
 from tests.support import eggs, faults, lines
 
 
@@ -74,6 +76,19 @@ def test_spools_survive_a_restart_of_everything(tmp_path):
         with lines.running(line_file):
             faults.wait_for_grading(tmp_path)
     assert assert_sound(tmp_path)["missed"] > 0
+
+
+def test_earlier_runs_are_not_recorded_again(tmp_path):
+    line_file = eggs.egg_line(tmp_path, combine_middle=True)
+    with lines.running(line_file, stderr=subprocess.DEVNULL) as run:
+        for items in (20, 500, 500):  # Long enough for the sorter to forget the run before.
+            faults.wait_for_grading(tmp_path, items)
+            faults.child(run, "instrument").kill()
+        faults.wait_for_grading(tmp_path, items=300)
+    shutil.rmtree(read_line(line_file).folder / "sorter-1")
+    with lines.running(line_file):
+        faults.wait_for_grading(tmp_path, items=300)
+    assert_sound(tmp_path)
 
 
 def test_a_jumping_wall_clock_changes_nothing(tmp_path, monkeypatch):

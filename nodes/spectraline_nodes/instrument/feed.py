@@ -56,7 +56,11 @@ class Feed:
         self._deadline_ms = lane.sorter.deadline_ms
         self.on_ping: list[Callable[[], object]] = []
         self._fit = lru_cache(16)(self._check_fit)
+        self._noted: tuple[int, set[str]] = (0, set())
+        """The spool's end after the latest note, and the streams that it calls finished."""
         bus.subscribe(topics.PING, self._pinged, lane=lane.name)
+        bus.every(1, self._retire_streams)
+        bus.on_stop.append(self._note_streams)
 
     def take(self, readings: Sequence[Reading], axis: Axis | None) -> bool:
         """Send up to a batch of items, which all have a spectrum on `axis`, or all have none."""
@@ -172,6 +176,19 @@ class Feed:
             lot=self.labels.lot,
             deadline_ms=self._deadline_ms,
         )
+
+    def _retire_streams(self) -> None:
+        end, finished = self._noted
+        if finished and self.recorder.spool.synced >= end:
+            self.streams.forget(finished)
+            self._noted = (end, set())
+        elif not finished and self.streams.finished:
+            self._note_streams()
+
+    def _note_streams(self) -> None:
+        with suppress(SpoolFull):
+            self.recorder.append(Kind.PRIVATE, self.streams.checkpoint(), past_limit=True)
+            self._noted = (self.recorder.spool.end, self.streams.finished)
 
     def _pinged(self, delivery: Delivery[Ping]) -> None:
         if pong := self.streams.answer(delivery.message):

@@ -16,27 +16,39 @@ HANDOVER_S = 3
 
 class _Note(BaseModel):
     counts: dict[str, int]
+    recorded: dict[str, int] = {}
     stream: str = ""
     earlier_items: int = Field(default=0, description="In all streams before `stream`.")
 
 
 class Streams:
+    """A sorter forgets a stream that pongs leave out, and would record it again if it came back.
+
+    So a finished stream stays listed until the spool says, on disk, that it is finished.
+    """
+
     def __init__(self) -> None:
         self.stream = secrets.token_hex(8)
         self.count = 0
         self.earlier_items = 0
         self._earlier: dict[str, int] = {}
-        self._ping: Ping | None = None
+        self._recorded: dict[str, int] = {}
+        self._sorter: str | None = None
         self._pinged_s = -math.inf
 
     @property
     def recorded(self) -> int | None:
         """How many of this stream's items the sorter has recorded; None until it knows of it."""
-        return self._ping.recorded.get(self.stream) if self._ping else None
+        return self._recorded.get(self.stream)
+
+    @property
+    def finished(self) -> set[str]:
+        """The earlier streams whose every item has its record."""
+        return {s for s, count in self._earlier.items() if self._recorded.get(s, 0) >= count}
 
     @property
     def settled(self) -> bool:
-        return not self._earlier and (self.recorded or 0) >= self.count
+        return self.finished == self._earlier.keys() and (self.recorded or 0) >= self.count
 
     @property
     def has_sorter(self) -> bool:
@@ -50,30 +62,35 @@ class Streams:
             elif record.kind == Kind.RAW:
                 raw = Raw.decode(record.payload)
                 note.counts[raw.stream] = raw.sequences[-1] + 1
-        self._earlier = {stream: count for stream, count in note.counts.items() if count}
+        self._earlier, self._recorded = dict(note.counts), note.recorded
+        self.forget(self.finished)
         self.earlier_items = note.earlier_items + note.counts.get(note.stream, 0)
 
+    def forget(self, streams: Iterable[str]) -> None:
+        for stream in streams:
+            del self._earlier[stream]
+            self._recorded.pop(stream, None)
+
     def checkpoint(self, further_items: int = 0) -> bytes:
-        counts = self._earlier | {self.stream: self.count + further_items}
-        note = _Note(counts=counts, stream=self.stream, earlier_items=self.earlier_items)
+        note = _Note(
+            counts=self._earlier | {self.stream: self.count + further_items},
+            recorded=self._recorded,
+            stream=self.stream,
+            earlier_items=self.earlier_items,
+        )
         return note.model_dump_json().encode()
 
     def answer(self, ping: Ping) -> Pong | None:
         """None for a second sorter, which then knows no stream and never acts."""
-        if self._ping and self._ping.sorter != ping.sorter and self.has_sorter:
+        if self._sorter != ping.sorter and self.has_sorter:
             return None
-        known = (self._ping.recorded if self._ping else {}) | ping.recorded
-        self._earlier = {s: n for s, n in self._earlier.items() if known.get(s, 0) < n}
+        self._sorter, self._pinged_s = ping.sorter, time.monotonic()
         streams = self._earlier | {self.stream: self.count}
-        recorded = {stream: known[stream] for stream in streams.keys() & known}
-        self._ping, self._pinged_s = (
-            ping.model_copy(update={"recorded": recorded}),
-            time.monotonic(),
-        )
+        self._recorded |= {s: count for s, count in ping.recorded.items() if s in streams}
         return Pong(
             nonce=ping.nonce,
             stream=self.stream,
             clock_ns=time.monotonic_ns(),
             streams=streams,
-            recorded=recorded,
+            recorded=self._recorded,
         )
