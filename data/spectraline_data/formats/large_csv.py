@@ -1,8 +1,8 @@
 """Large, regular tables of one spectrum a row, parsed by Arrow on several cores."""
 
 import os
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from pyarrow import csv
 from spectraline_data.formats.cells import GAPS
 from spectraline_data.formats.delimited import check_ending, decode, split
 from spectraline_data.formats.layout import HEAD_ROWS, find_layout
+from spectraline_data.formats.plain_rows import parse_plain, whole_lines
 from spectraline_data.formats.table import Header, finish_table, table_mark
 from spectraline_schemas.spectra import Floats, Spectra
 
@@ -76,37 +77,37 @@ def _parse(path: Path, start: int, header: Header, separator: str) -> tuple[Floa
         ),
     )
 
-    def parse(span: range) -> tuple[Floats, list[bytes]]:
+    def parse(span: range) -> tuple[list[Floats], list[bytes]]:
+        with suppress(ValueError), path.open("rb") as stream:
+            return parse_plain(stream, span, header, separator)
         with pa.memory_map(str(path)) as file:
             file.seek(span.start)
             table = csv.read_csv(pa.BufferReader(file.read_buffer(len(span))), *options)
         [batch] = table.select(bands).combine_chunks().to_batches()
         rows = zip(*(table[place].to_pylist() for place in others), strict=True)
-        return batch.to_tensor(null_to_nan=True).to_numpy(), [cell for row in rows for cell in row]
+        block = batch.to_tensor(null_to_nan=True).to_numpy()
+        return [block], [cell for row in rows for cell in row]
 
     threads = min(MAX_THREADS, os.process_cpu_count() or 1)
-    spans = list(_spans(path, start, threads))
+    spans = _spans(path, start, threads)
     values, count, cells = np.empty((0, len(bands))), 0, []
     with ThreadPoolExecutor(threads) as pool:
-        for block, labels in pool.map(parse, spans, buffersize=threads + 1):
+        for blocks, labels in pool.map(parse, spans, buffersize=threads + 1):
+            end = count + sum(map(len, blocks))
             if not count:  # Pages that are never written cost no memory.
-                values = np.empty((len(block) * (len(spans) + 1), len(bands)))
-            if count + len(block) > len(values):
-                values.resize((count + len(block), len(bands)), refcheck=False)
-            values[count : count + len(block)] = block
-            count += len(block)
+                values = np.empty((end * (len(spans) + 1), len(bands)))
+            if end > len(values):
+                values.resize((end, len(bands)), refcheck=False)
+            np.concatenate(blocks, out=values[count:end])
+            count = end
             cells += labels
     values.resize((count, len(bands)), refcheck=False)
     return values, cells
 
 
-def _spans(path: Path, start: int, threads: int) -> Iterator[range]:
+def _spans(path: Path, start: int, threads: int) -> list[range]:
     """Byte ranges that end with a line, and keep every thread equally busy."""
     size = path.stat().st_size
     step = size // (threads * (1 + size // (threads * BLOCK_BYTES)))
     with path.open("rb") as file:
-        while start < size:
-            file.seek(start + step)
-            end = min(size, start + step + len(file.readline()))
-            yield range(start, end)
-            start = end
+        return list(whole_lines(file, range(start, size), step))
