@@ -40,3 +40,22 @@ def test_messages_come_whole_however_the_stream_is_cut(sizes, cuts):
                 pass
     assert heard == payloads
     assert client.owed == list(range(1, len(payloads) + 1))
+
+
+def test_only_many_unacknowledged_bytes_are_a_jam(monkeypatch):
+    now_s = 100
+    monkeypatch.setattr(module.time, "monotonic", lambda: now_s)
+    client = Client("test", print)
+    ours, broker = socket.socketpair()
+    with ours, broker:
+        ours.setblocking(False)
+        client._sock = ours
+        client.send("t", b"small", retain=False)
+        now_s = 103
+        assert client.jammed_s() == 0
+        client.send("t", bytes(2 * module.JAM_BYTES), retain=False)
+        assert client.jammed_s() == 3
+        broker.sendall(b"\x40\x02\x00\x01")
+        client.read()
+        now_s = 104
+        assert client.jammed_s() == 1

@@ -89,6 +89,11 @@ class Bus:
         """Whether that is a wrong password or certificate."""
         return self._connection.refused
 
+    @property
+    def jammed_s(self) -> float:
+        """How long what we publish is queueing on its way to the broker."""
+        return self._connection.jammed_s()
+
     def subscribe[M: Message](
         self,
         topic: Topic[M],

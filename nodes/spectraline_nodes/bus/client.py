@@ -19,6 +19,7 @@ PUBLISH, PUBACK = int(client.PUBLISH), int(client.PUBACK)
 KIND, AT_LEAST_ONCE, RETAIN = 0xF0, 0b010, 0b001
 MAX_UNACKNOWLEDGED = 10_000
 MAX_UNACKNOWLEDGED_BYTES = 64 << 20
+JAM_BYTES = 1 << 20
 BUFFER_BYTES = 64 << 10
 KEPT_BUFFER_BYTES = 4 << 20
 _WOULD_BLOCK = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
@@ -30,7 +31,8 @@ class Client(client.Client):
     def __init__(self, client_id: str, receive: Callable[[str, bytes, bool], None]) -> None:
         super().__init__(CallbackAPIVersion.VERSION2, client_id, reconnect_on_failure=False)
         self._receive = receive
-        self._sizes: deque[int] = deque()
+        self._sent: deque[tuple[int, float]] = deque()
+        """The size and time of each message that the broker has yet to acknowledge."""
         self._buffer, self._filled = memoryview(bytearray(BUFFER_BYTES)), 0
         self.unacknowledged_bytes = 0
         self.owed: list[int] = []
@@ -39,7 +41,7 @@ class Client(client.Client):
     def send(self, topic: str, payload: bytes, retain: bool) -> bool:
         """False if the connection has failed, or the broker is too far behind."""
         if (
-            len(self._sizes) >= MAX_UNACKNOWLEDGED
+            len(self._sent) >= MAX_UNACKNOWLEDGED
             or self.unacknowledged_bytes > MAX_UNACKNOWLEDGED_BYTES
         ):
             return False
@@ -47,9 +49,13 @@ class Client(client.Client):
         head = bytearray([PUBLISH | AT_LEAST_ONCE | retain])
         self._pack_remaining_length(head, 2 + len(name) + 2 + len(payload))
         packet = b"".join((head, len(name).to_bytes(2), name, mid.to_bytes(2), payload))
-        self._sizes.append(len(packet))
+        self._sent.append((len(packet), time.monotonic()))
         self.unacknowledged_bytes += len(packet)
         return self._write(packet)
+
+    def jammed_s(self) -> float:
+        """How long our messages have queued, if there are many. Few mean a pause or a long way."""
+        return time.monotonic() - self._sent[0][1] if self.unacknowledged_bytes > JAM_BYTES else 0
 
     def acknowledge(self) -> None:
         """All that we owe, in one write."""
@@ -114,8 +120,8 @@ class Client(client.Client):
                 start += 2
             self._receive(topic, bytes(body[start:]), bool(flags & RETAIN))
         elif flags == PUBACK:
-            if self._sizes:  # A broker acknowledges in the order of sending.
-                self.unacknowledged_bytes -= self._sizes.popleft()
+            if self._sent:  # A broker acknowledges in the order of sending.
+                self.unacknowledged_bytes -= self._sent.popleft()[0]
         else:
             self._in_packet |= {
                 "command": flags,

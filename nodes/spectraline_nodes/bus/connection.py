@@ -69,6 +69,9 @@ class Connection:
     def unsent_bytes(self) -> int:
         return self._client.unacknowledged_bytes if self._client else 0
 
+    def jammed_s(self) -> float:
+        return self._client.jammed_s() if self._client else 0
+
     def exchange(self, longest_s: float) -> None:
         """Wait for work, then read and write what the socket allows."""
         client = self._client

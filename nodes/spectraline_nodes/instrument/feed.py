@@ -67,6 +67,9 @@ class Feed:
         self.axis = axis or self.axis
         stream, lot, active = self.streams.stream, self.labels.lot, self.shelf.active
         status = self.fit(active)[0] if axis else "no_spectrum"
+        # Shed at the source, or the spectra would hold up their own triggers.
+        if status == "ok" and self._bus.jammed_s > self._deadline_ms / 4e3:
+            status = "late"
         items = self._number(readings, status)
         model = active.model.digest if active else None
         spooled = True
@@ -74,7 +77,8 @@ class Feed:
             if axis:
                 payload = self._bus.encode(self._raw(readings, items, axis, status))
                 self.recorder.append(Kind.RAW, payload)
-                self._bus.publish_encoded(topics.RAW, payload, lane=self.lane.name)
+                if status != "late":
+                    self._bus.publish_encoded(topics.RAW, payload, lane=self.lane.name)
             else:
                 self.recorder.append(Kind.PRIVATE, self.streams.checkpoint(len(items)))
         except SpoolFull:
