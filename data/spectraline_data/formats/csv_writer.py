@@ -3,12 +3,14 @@
 import csv
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spectraline_data.formats.axes import likely_unit
+from spectraline_schemas.files import replacing
 from spectraline_schemas.spectra import Spectra
 
 type Column = Sequence[Any] | NDArray[Any]
@@ -34,6 +36,12 @@ def write_csv(stream: TextIO, columns: Mapping[str, Column], *, header: bool = T
         writer.writerows(zip(*cells, strict=True))
 
 
+def save_csv(path: Path, columns: Mapping[str, Column], encoding: str = "utf-8") -> None:
+    """`write_csv` to a file. A crash leaves any older file as it was."""
+    with replacing(path) as partial, partial.open("w", encoding=encoding, newline="") as stream:
+        write_csv(stream, columns)
+
+
 def wide_columns(spectra: Spectra) -> dict[str, Column]:
     """One row a spectrum: its id, its other columns, then a column for each band.
 
@@ -46,7 +54,9 @@ def wide_columns(spectra: Spectra) -> dict[str, Column]:
         stated["axis_unit"] = [spectra.unit] * len(spectra)
     headings = (repr(position).removesuffix(".0") for position in spectra.axis.round(9).tolist())
     bands = dict(zip(headings, spectra.values.T, strict=True))
-    return {"sample_id": spectra.ids, **spectra.columns, **stated, **bands}
+    taken = {"sample_id", *stated, *bands}
+    own = {"lab_" * (name.lower() in taken) + name: c for name, c in spectra.columns.items()}
+    return {"sample_id": spectra.ids, **own, **stated, **bands}
 
 
 def guard(text: str) -> str:

@@ -97,6 +97,16 @@ def average_replicates(spectra: Spectra) -> Spectra:
     if len(members) == len(spectra):
         note = "Nothing to average: replicates share an id, or a row of the lab sheet."
         metadata["notes"] = [*metadata.get("notes", ()), note]
+    if unequal := [
+        name
+        for name, column in columns.items()
+        if any(len(set(map(text, column[rows])) - {""}) > 1 for rows in members.values())
+    ]:
+        note = (
+            f"Rows that were averaged as one sample differ in {', '.join(unequal)}. Numbers got "
+            "their mean, and labels were left empty; check that they are replicates."
+        )
+        metadata["notes"] = [*metadata.get("notes", ()), note]
     return replace(
         spectra,
         ids=list(members),

@@ -24,7 +24,9 @@ ID_HEADINGS = (
 )
 """In order of preference, without case, spaces or punctuation."""
 
-_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|avg|median|min|max|sd|st\.?d\w*):?")
+_SUMMARY = re.compile(
+    r"((grand |sub)?totals?|sum|mean|average|avg|median|min|max|sd|std|std?\W{0,2}dev[a-z.]*):?"
+)
 _UNNAMED = re.compile(r"(unnamed: \d+|__index_level_\d+__)?")
 
 

@@ -18,6 +18,8 @@ from spectraline_data.formats.table import Header, finish_table, table_mark
 from spectraline_schemas.spectra import Floats, Spectra
 
 HEAD_BYTES = 1 << 18
+HEAD_LINES = 24
+"""More, so that a very wide table of one spectrum a column shows its wavelengths."""
 BLOCK_BYTES = 24 << 20
 """Arrow spends some microseconds on each column of each block, so wide tables need big blocks."""
 MAX_THREADS = 4
@@ -26,7 +28,7 @@ MAX_THREADS = 4
 def read_large(path: Path) -> Spectra | None:
     """The spectra, or None if the file has anything odd that the general reader must judge."""
     with path.open("rb") as file:
-        lines = [*file.readlines(HEAD_BYTES), *islice(file, 4)]
+        lines = [*file.readlines(HEAD_BYTES), *islice(file, HEAD_LINES)]
         file.seek(max(0, path.stat().st_size - HEAD_BYTES))
         ending = file.read()
     if len(lines) < 4 or b"\0" in lines[0]:

@@ -122,31 +122,33 @@ def finish_table(
     ids = labels.ids
     if ids:
         ids = [name or f"{sample_name(path)}_{n}" for n, name in enumerate(ids, 1)]
-    quantity = _stated(labels.columns, "quantity", Quantity)
+    spelt = {folded(name): name for name in labels.columns}
+    quantity = _stated(labels.columns, spelt.get("quantity", ""), Quantity)
     spectra = assemble(
         path,
         bands.positions,
         values,
-        x_label=_stated(labels.columns, "axis_unit", AxisUnit) or x_label,
+        x_label=_stated(labels.columns, spelt.get("axis_unit", ""), AxisUnit) or x_label,
         y_label=f"{x_label} {turned.y_label}" if turned else x_label,
         ids=ids,
         columns=labels.columns,
         id_heading=labels.id_heading,
         notes=[f"{path}: {note}" for note in notes + labels.notes],
         # The patches that `extract` cuts from one object belong together.
-        group="group" if {"group", "cube", "object"} <= labels.columns.keys() else None,
+        group=spelt["group"] if {"group", "cube", "object"} <= spelt.keys() else None,
     )
     return replace(spectra, quantity=quantity) if quantity else spectra
 
 
 def _stated(columns: dict[str, NDArray[Any]], heading: str, choices: TypeAliasType) -> Any:
     """Take out a column such as `quantity`, if it gives one of `choices` for the whole table."""
-    found = set(columns.get(heading, ()))
+    found = set(map(folded, columns.get(heading, ())))
     if not found or not found <= set(get_args(choices.__value__)):
         return None
     if len(found) > 1:
         raise ValueError(f"it mixes {' and '.join(sorted(found))}; save each in its own file")
-    return columns.pop(heading)[0]
+    del columns[heading]
+    return found.pop()
 
 
 def _floats(cells: Row, header: Header, where: str) -> Floats:

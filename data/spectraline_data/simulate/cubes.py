@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spectraline_data.formats.csv_writer import write_csv
+from spectraline_data.formats.csv_writer import save_csv
 from spectraline_data.imaging.envi_writer import write_envi
 from spectraline_schemas.spectra import Floats
 
@@ -156,8 +156,7 @@ def write_study(folder: Path | str, n_samples: int = 50, seed: int = 0) -> Scene
     for name, tvc in zip(names, counts, strict=True):
         piece = Slice(24, random.uniform(25, 135), 20, tvc, fat=random.uniform(0.2, 0.4))
         camera.write(folder / f"{name}.hdr", Scene(48, [piece]))
-    with (folder / "lab.csv").open("w", newline="") as file:
-        write_csv(file, {"sample_id": names, "tvc": counts})
+    save_csv(folder / "lab.csv", {"sample_id": names, "tvc": counts})
     slices = [
         Slice(30 + 55 * row + 4 * lane, 27 + 53 * lane, 21, 3 + 2 * ((row + lane) % 3), slope=0.6)
         for row in range(3)

@@ -147,3 +147,10 @@ def test_a_lab_sheet_may_go_by_a_column_of_the_spectra(tmp_path):
     (tmp_path / "lab.csv").write_text("Egg,mass\n1,60\n2,70\n")
     joined = read(tmp_path / "scans.csv", lab=tmp_path / "lab.csv")
     assert (joined.column("mass").tolist(), joined.metadata["group"]) == ([70, 60, 70], "egg")
+
+
+def test_averaging_rows_whose_lab_values_differ_is_noted(tmp_path):
+    for name, fat in ("monday", 1), ("tuesday", 9):
+        (tmp_path / f"{name}.csv").write_text(f"id,fat,900,902,904\n1,{fat},0.1,0.2,0.3\n")
+    (note,) = read(tmp_path, average=True).metadata["notes"]
+    assert "differ in fat" in note

@@ -333,3 +333,23 @@ def test_a_cell_in_the_far_corner_is_refused(tmp_path):
     workbook.save(path := tmp_path / "far.xlsx")
     with pytest.raises(InputError, match="XFD1048576"):
         read(path)
+
+
+def test_standards_are_not_taken_for_a_standard_deviation(tmp_path):
+    ids = [f"STD{number}" for number in range(1, 7)]
+    rows = clean(ids=ids)
+    totals = [[word, *rows[1][1:]] for word in ("Std. Dev.", "stdev", "std")]
+    check(read(save(tmp_path, rows + totals)), ids)
+
+
+def test_the_quantity_and_the_unit_may_be_in_capitals(tmp_path):
+    headings, *body = clean()
+    rows = [[*headings, "Quantity", "AXIS_UNIT"], *([*row, "Absorbance", "CM-1"] for row in body)]
+    spectra = read(save(tmp_path, rows))
+    assert (spectra.quantity, spectra.unit) == ("absorbance", "cm-1")
+
+
+def test_a_very_wide_table_of_columns_with_lab_values_on_top(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
+    monkeypatch.setattr(large_csv, "HEAD_BYTES", 1)
+    check(read(save(tmp_path, transposed(clean()))))

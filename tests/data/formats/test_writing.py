@@ -38,3 +38,11 @@ def test_what_is_written_reads_back(tmp_path, name):
     back = read(tmp_path / name)
     assert (back.ids, back.unit, back.quantity) == (ids, "cm-1", "absorbance")
     np.testing.assert_equal([back.axis, back.values, back.columns], [axis, values, columns])
+
+
+def test_a_lab_column_is_not_lost_under_the_quantity(tmp_path):
+    columns = {"quantity": np.array([5.0, 7])}
+    spectra = Spectra(np.arange(900.0, 904), np.eye(2, 4), ["a", "b"], "nm", "absorbance", columns)
+    write(tmp_path / "out.csv", spectra)
+    back = read(tmp_path / "out.csv")
+    assert (back.quantity, back.column("lab_quantity").tolist()) == ("absorbance", [5, 7])
