@@ -13,12 +13,17 @@ from spectraline_schemas.errors import InputError
 from spectraline_schemas.spectra import Floats
 
 
+class DataWarning(UserWarning):
+    """An estimator went on, but the data may not suit it."""
+
+
 class Exported(BaseEstimator):
     """An estimator whose `fit` leaves `operations_`, so that training and the line run one code."""
 
     operations_: list[Operation]
 
     def export(self) -> list[Operation]:
+        """Operations that, applied in order, equal `transform` or `predict`."""
         check_is_fitted(self)
         return list(self.operations_)
 
@@ -67,11 +72,16 @@ class ExportedClassifier(ClassifierMixin, Exported):
     def _training_set(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, NDArray[np.intp]]:
         """The spectra, and each label's position in `classes_`."""
         spectra, labels = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(labels)
-        self.classes_, codes = np.unique(labels, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise InputError(f"There is only one class, {labels[0]}; add samples of another.")
-        return spectra, codes
+        self.classes_ = classes_of(labels)
+        return spectra, np.searchsorted(self.classes_, labels)
+
+
+def classes_of(labels: NDArray[Any]) -> NDArray[Any]:
+    """The different labels, sorted, of which there must be two or more."""
+    check_classification_targets(labels)
+    if len(classes := np.unique(labels)) < 2:
+        raise InputError(f"There is only one class, {labels[0]}; add samples of another.")
+    return classes
 
 
 def varying(X: Floats) -> NDArray[np.bool_]:

@@ -46,17 +46,19 @@ class Spectra:
     def __len__(self) -> int:
         return len(self.values)
 
-    def column(self, name: str) -> NDArray[Any]:
-        """The column called `name`, in any letter case."""
+    def heading(self, name: str) -> str | None:
+        """The table's own spelling of a column's name, which may differ in case and spaces."""
         if name in self.columns:
-            return self.columns[name]
-        for heading, values in self.columns.items():
-            if _key(heading) == _key(name):
-                return values
-        if _key(name) in (_key("sample_id"), _key(self.metadata.get("id_heading") or "sample_id")):
-            return np.array(self.ids, dtype=object)
-        known = ", ".join(self.columns) or "none besides the bands"
-        raise InputError(f"{self.source} has no column {name!r}. Its columns are: {known}.")
+            return name
+        headings = (*self.columns, "sample_id", self.metadata.get("id_heading") or "sample_id")
+        return next((heading for heading in headings if _key(heading) == _key(name)), None)
+
+    def column(self, name: str) -> NDArray[Any]:
+        """The column that `heading` finds."""
+        if (heading := self.heading(name)) is None:
+            known = ", ".join(self.columns) or "none besides the bands"
+            raise InputError(f"{self.source} has no column {name!r}. Its columns are: {known}.")
+        return self.columns[heading] if heading in self.columns else np.array(self.ids, object)
 
     def labels(self, name: str) -> NDArray[Any]:
         """A column as text, with "" for a gap: the number 3 becomes "3"."""

@@ -33,7 +33,7 @@ def test_dark_and_white_give_reflectance_and_flag_dead_bands():
 
 def test_absorbance_reports_clipping():
     assert_allclose(Absorbance().fit_transform([[0.01]]), [[2]])
-    with pytest.warns(UserWarning, match="2 values"):
+    with pytest.warns(UserWarning, match="were clipped"):
         assert_allclose(Absorbance().fit_transform([[0, -1, 1]]), [[6, 6, 0]])
 
 

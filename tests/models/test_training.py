@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 from scipy.stats import gmean
 
 from spectraline_data.formats import read
+from spectraline_models.recipes.schema import Recipe
 from spectraline_models.training.options import Options
 from spectraline_models.training.pipeline import train
 from spectraline_schemas.errors import InputError
@@ -155,6 +156,8 @@ def test_a_range_cuts_the_axis():
         (table(X, fat=["Lean", "lean"] * 40), {}, "spell each class one way"),
         (table(X, fat=[f"note {row}" for row in range(80)]), {}, "right column"),
         (table(X, fat=FAT, day=[1, 2] * 40), {"group": "day"}, "2 different samples or groups"),
+        (table(X, fat=[np.nan] * 80), {}, "no value of fat"),
+        (MEATS, {"split": "grouped"}, "needs groups"),
         (MEATS, {"split": "kind"}, "marks no row as cal"),
         (MEATS, {"split": "halves"}, "--split also takes"),
         (MEATS, {"range": "400-500"}, "choose a range inside it"),
@@ -176,3 +179,52 @@ def test_pls_is_level_with_the_public_baselines(shared):
                 ratios.append(figures(training)["rmse"] / float(line["baseline"]))
     assert len(ratios) == 13
     assert gmean(ratios) < 1.1
+
+
+def varieties(n_classes, n_each):
+    """Classes that stand far apart, and samples that differ a little within each."""
+    random = np.random.default_rng(0)
+    labels = np.repeat(np.arange(n_classes), n_each)
+    values = X[labels] + random.normal(0, 2e-3, (len(labels), 60))
+    return table(values, variety=[f"v{label}" for label in labels])
+
+
+@pytest.mark.parametrize(("n_classes", "n_each"), [(12, 8), (24, 15)])
+def test_a_class_that_stands_apart_is_not_taken_for_one_sample(n_classes, n_each):
+    training = trained(varieties(n_classes, n_each), "variety", "auto", folds=2)
+    assert figures(training)["accuracy"] > 0.95
+    assert training.warnings == []
+
+
+def test_a_class_in_one_group_is_pointed_out():
+    batches = np.where(MEATS.column("kind") == "rich", np.arange(80) % 4, 9)
+    training = trained(table(X, kind=MEATS.column("kind"), batch=batches), "kind", group="batch")
+    assert warning(training, "a class that lies in one group")
+
+
+@pytest.mark.parametrize(
+    ("target", "ids"), [("kind", MEATS.column("kind").tolist()), ("fat", ["beef"] * 80)]
+)
+def test_ids_that_name_the_product_do_not_make_replicates(target, ids):
+    training = trained(replace(MEATS, ids=ids), target)
+    assert figures(training) == figures(trained(MEATS, target))
+    assert warning(training, "ids seem to name kinds of sample")
+
+
+def test_ids_that_start_again_in_each_batch_do_not_join_the_batches():
+    batches = np.arange(80) // 10
+    spectra = replace(table(X, fat=FAT, batch=batches), ids=[str(n % 10) for n in range(80)])
+    assert_array_equal(trained(spectra, group="batch").problem.groups, batches)
+
+
+def test_what_an_estimator_warns_of_is_recorded_once():
+    recipe = Recipe.model_validate({"pretreatments": ["absorbance"], "learner": "pls"})
+    assert warning(trained(table(X - 1.5, fat=FAT), recipe=recipe), "were clipped")
+
+
+def test_a_range_without_empty_bands_is_suggested():
+    values = X.copy()
+    values[::2, 2], values[1::2, 55], values[7] = np.nan, np.nan, np.nan
+    with pytest.raises(InputError, match="--range 906-1008 avoids"):
+        trained(replace(MEATS, values=values))
+    assert figures(trained(replace(MEATS, values=values), range="906-1008"))["n"] == 79

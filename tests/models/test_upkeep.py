@@ -162,3 +162,16 @@ def test_corn_moves_between_instruments_with_15_standards(shared):
     for target in native.manifest.targets:
         moved = rmse(test.column(target.name), child.predict(test).targets[target.name].value)
         assert moved < 1.5 * target.figures["rmse"]
+
+
+def test_columns_and_classes_are_found_however_they_are_spelt():
+    fat, kind = CALIBRATION.columns.values()
+    spectra = replace(CALIBRATION, columns={"Total fat": fat, "kind": kind})
+    model = train(spectra, ["total_fat", "kind"], "pls", Options(folds=2)).model
+    assert model.manifest.targets[0].name == "Total fat"
+    shouted = np.array(["VEAL", *map(str.upper, NEW.column("kind")[1:])], object)
+    later = replace(NEW, columns={"total_fat": NEW.column("fat"), "KIND": shouted})
+    (numbers, classes), warnings = validate(check_set(model, later))
+    assert numbers.figures["rmse"] < 0.07
+    assert classes.figures["accuracy"] > 0.85
+    assert any("no class 'VEAL'" in text for text in warnings)

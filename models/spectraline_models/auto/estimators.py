@@ -5,13 +5,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from spectraline_models.auto.candidates import Tests
 from spectraline_models.auto.discriminant import wrong
 from spectraline_models.auto.members import Member, export_members
 from spectraline_models.auto.search import Entry, choose, overrule, search_rows, try_candidates
+from spectraline_models.exported import classes_of
 from spectraline_models.runtime.adapter import DARKEST
 from spectraline_models.runtime.steps import Step, plan, run_stages
 from spectraline_models.training.fitting import Trial
@@ -19,7 +19,6 @@ from spectraline_models.training.options import Effort
 from spectraline_models.training.replicates import codes, duplicates
 from spectraline_models.validate.folds import group_codes
 from spectraline_models.validate.targets import indicators
-from spectraline_schemas.errors import InputError
 from spectraline_schemas.manifest import SPECTRUM
 from spectraline_schemas.spectra import Floats
 
@@ -124,10 +123,7 @@ class AutoClassifier(ClassifierMixin, Auto):
         spectra, labels = validate_data(
             self, X, y, dtype=[np.float64, np.float32], ensure_min_samples=2
         )
-        check_classification_targets(labels)
-        self.classes_ = np.unique(labels)
-        if len(self.classes_) < 2:
-            raise InputError(f"There is only one class, {labels[0]}; add samples of another.")
+        self.classes_ = classes_of(labels)
         self._fit(spectra, labels.astype(str), indicators(labels), groups)
         return self
 

@@ -1,7 +1,6 @@
 """Fit recipes and their alternatives on one split, and lay the results out as tables."""
 
 import os
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -15,6 +14,7 @@ from spectraline_models.compare.outcome import Outcome, attempt
 from spectraline_models.compare.tables import KINDS
 from spectraline_models.recipes.schema import Recipe, load_recipe
 from spectraline_models.training.assessment import LARGE
+from spectraline_models.training.cautions import hearing
 from spectraline_models.training.fitting import check_learner
 from spectraline_models.training.options import Options
 from spectraline_models.training.problem import Problem, pose
@@ -111,10 +111,7 @@ def compare(
     n_jobs = 1 if problem.spectra.values.size > LARGE else problem.options.n_jobs
     results: dict[tuple[str, str, bool], Outcome | str] = {}
     progress(0, len(jobs))
-    with (
-        threadpool_limits(None if n_jobs == 1 else 1),
-        warnings.catch_warnings(record=True, action="always", category=UserWarning) as heard,
-    ):
+    with threadpool_limits(None if n_jobs == 1 else 1), hearing(cautions):
         parallel = Parallel(n_jobs, prefer="threads", return_as="generator")
         for key, result in zip(
             jobs, parallel(delayed(attempt)(*j) for j in jobs.values()), strict=True
@@ -124,7 +121,6 @@ def compare(
         tables = [_fill(draft, results) for draft in drafts]
     if not any(table.rows for table in tables):
         raise InputError(tables[-1].notes[0])
-    cautions += sorted({str(warning.message) for warning in heard})
     return Comparison(problem, tables, cautions)
 
 

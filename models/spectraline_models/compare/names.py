@@ -6,6 +6,7 @@ from typing import Any
 
 from spectraline_models.recipes.schema import Recipe
 from spectraline_models.training.fitting import Fit
+from spectraline_models.training.holding_out import split_method
 from spectraline_models.training.problem import Problem
 
 ACRONYMS = (
@@ -55,7 +56,6 @@ def ranges_name(ranges: Iterable[tuple[float, float]]) -> str:
 
 
 def split_name(problem: Problem) -> str:
-    how = problem.options.split or "random"
-    if how.casefold() in map(str.casefold, problem.spectra.columns):
-        return f"as column “{how}” says"
-    return f"{SPLITS.get(how, how)} split"
+    if method := split_method(problem.spectra, problem.options):
+        return f"{SPLITS.get(method, method)} split"
+    return f"as column “{problem.options.split}” says"

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from spectraline_models.exported import ExportedTransformer, positions
+from spectraline_models.exported import DataWarning, ExportedTransformer, positions
 from spectraline_models.runtime.operations import Operation
 from spectraline_models.runtime.operations.entropy import MAX_LENGTH
 from spectraline_schemas.errors import InputError
@@ -52,7 +52,7 @@ class SingularEntropy(ExportedTransformer):
 
     def _cut(self, axis: Floats) -> NDArray[np.intp]:
         if len(axis) < MIN_LENGTH:
-            warnings.warn(f"Under {MIN_LENGTH} bands always have entropy 0.", stacklevel=4)
+            warnings.warn(f"Under {MIN_LENGTH} bands always have entropy 0.", DataWarning, 4)
             return np.array([[0, len(axis)]])
         steps = np.diff(axis)
         edges = [0, *np.flatnonzero(steps > GAP * np.median(steps)) + 1, len(axis)]

@@ -4,17 +4,18 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import validate_data
 
+from spectraline_models.exported import Exported
 from spectraline_models.learn.pls_kernel import centred, fit_folds, rmsecv
-from spectraline_models.runtime.operations import Operation
+from spectraline_models.runtime.folding import affine
 from spectraline_models.validate.folds import default_folds
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.spectra import Floats
 
 
-class PLSModel(BaseEstimator):
+class PLSModel(Exported):
     """What PLS regression and PLS-DA share. Spectra are centred, and not scaled.
 
     Parameters
@@ -60,18 +61,7 @@ class PLSModel(BaseEstimator):
         self.x_loadings_ = (fit.scores[0, : self.n_components_] @ X).T
         self.coef_ = fit.coefficients()[0]
         self.intercept_ = fit.y_means[0] - self.coef_ @ self.x_mean_
-
-    def export(self) -> list[Operation]:
-        check_is_fitted(self)
-        weights = np.ascontiguousarray(np.atleast_2d(self.coef_).T)
-        return [Operation("affine", {"weights": weights, "offset": np.atleast_1d(self.intercept_)})]
-
-    def _outputs(self, X: ArrayLike) -> Floats:
-        operations = self.export()
-        values: Floats = validate_data(self, X, dtype=np.float64, reset=False)
-        for operation in operations:
-            values = operation.build()(values)
-        return values
+        self.operations_ = [affine(self.coef_.T, self.intercept_)]
 
 
 class PLSRegressor(MultiOutputMixin, RegressorMixin, PLSModel):
@@ -100,5 +90,5 @@ class PLSRegressor(MultiOutputMixin, RegressorMixin, PLSModel):
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
-        outputs = self._outputs(X)
+        outputs = self._run(X)
         return outputs[:, 0] if self.coef_.ndim == 1 else outputs

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spectraline_models.exported import ExportedTransformer
+from spectraline_models.exported import DataWarning, ExportedTransformer
 from spectraline_models.runtime.adapter import DARKEST
 from spectraline_models.runtime.operations import Operation
 from spectraline_schemas.spectra import Floats
@@ -19,10 +19,11 @@ class Absorbance(ExportedTransformer):
 
     def transform(self, X: ArrayLike) -> Floats:
         values = self._run(X)
-        if n_clipped := np.sum(np.asarray(X, dtype=float) < DARKEST):
+        if np.any(np.asarray(X, dtype=float) < DARKEST):
             warnings.warn(
-                f"{n_clipped} values under {DARKEST:g} were clipped; check that the spectra are "
-                "reflectance or transmittance.",
+                f"Values under {DARKEST:g} were clipped for absorbance; check that the spectra "
+                "are reflectance or transmittance.",
+                DataWarning,
                 stacklevel=2,
             )
         return values

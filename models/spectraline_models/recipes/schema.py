@@ -64,7 +64,8 @@ class Selector(Choice):
             return selector
         from spectraline_models.select.stability import MostFrequentBands
 
-        return MostFrequentBands(selector, self.repeats, random_state=supplied.get("random_state"))
+        shared = {key: supplied[key] for key in ("random_state", "n_jobs") if key in supplied}
+        return MostFrequentBands(selector, self.repeats, **shared)
 
 
 class Learner(Choice):

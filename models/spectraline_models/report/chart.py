@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
+from spectraline_models.exported import DataWarning
 from spectraline_schemas.spectra import AxisUnit
 
 INK, GREY, PALE, FAINT = "#1c2530", "#7b8794", "#a9b6c4", "#e3e8ee"
@@ -55,7 +56,8 @@ STYLE: dict[Any, Any] = {
 @contextmanager
 def styled() -> Iterator[None]:
     """Charts are made and drawn inside this, whatever the user's own matplotlib settings are."""
-    with matplotlib.rc_context(), warnings.catch_warnings():
+    # Charts run the fitted steps again, and training has told what those warn of.
+    with matplotlib.rc_context(), warnings.catch_warnings(action="ignore", category=DataWarning):
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(STYLE)
         warnings.filterwarnings("ignore", "Glyph .* missing from")

@@ -242,8 +242,10 @@ class Model:
         return self.adapter(self.axis, self.manifest.axis_unit)
 
     def adapter_for(self, spectra: Spectra) -> Adapter:
-        """The `adapter` for a file's spectra. A file that names no unit is in the model's."""
-        unit = self.manifest.axis_unit if spectra.metadata.get("unit_assumed") else spectra.unit
+        """The `adapter` for a file's spectra. If they name no unit, the model's is tried first."""
+        overlaps = spectra.axis[0] <= self.axis[-1] and spectra.axis[-1] >= self.axis[0]
+        in_own_unit = overlaps and spectra.metadata.get("unit_assumed")
+        unit = self.manifest.axis_unit if in_own_unit else spectra.unit
         try:
             return self.adapter(spectra.axis, unit, spectra.quantity)
         except InputError as error:

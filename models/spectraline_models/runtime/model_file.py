@@ -62,10 +62,12 @@ def unpack(content: bytes) -> tuple[Manifest, dict[str, NDArray[Any]]]:
 
 
 def is_model(path: Path) -> bool:
-    """Whether a file is empty, or starts as a model does: with the manifest as a zip member."""
+    """Whether this is a file that starts as a model does: with the manifest as a zip member."""
+    if not path.is_file():
+        return False
     with path.open("rb") as stream:
         start = stream.read(64)
-    return not start or (start.startswith(b"PK") and MANIFEST.encode() in start)
+    return start.startswith(b"PK") and MANIFEST.encode() in start
 
 
 def _read(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

@@ -54,4 +54,9 @@ class Predictions:
                 clashes = name in ("grade", "status") and not is_own_grade
                 table[f"{name}_class" if clashes else name] = target.label
                 table[f"{name}_confidence"] = target.confidence
+        # Models give float32. Printed as float64, it would trail digits that mean nothing.
+        table = {
+            name: cells.astype(np.float32) if isinstance(cells, np.ndarray) else cells
+            for name, cells in table.items()
+        }
         return table | {"grade": self.grade, "status": self.status}

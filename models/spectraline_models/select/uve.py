@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from spectraline_models.exported import DataWarning
 from spectraline_models.learn.pls_kernel import centred
 from spectraline_models.select.base import BandSelector
 from spectraline_models.select.search import Search
@@ -18,7 +19,7 @@ WORTH_ROTATING = 40
 """Segments. With fewer, the fits cost less than a QR decomposition."""
 
 
-class NoInformativeBandsWarning(UserWarning):
+class NoInformativeBandsWarning(DataWarning):
     """No band was more reliable than noise, so all were kept."""
 
 

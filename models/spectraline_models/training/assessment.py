@@ -133,5 +133,6 @@ def _fit(recipe: Recipe, problem: Problem, reference: Reference, rows: Indices) 
         problem.groups[rows],
         random_state=options.seed,
         effort=options.effort,
+        n_jobs=options.n_jobs,
         class_order=tuple(reference.classes or ()) if reference.rules else None,
     )

@@ -1,13 +1,17 @@
 """What a careful chemometrician would point out about a calibration."""
 
 import math
+import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from scipy.special import softmax
 
+from spectraline_models.exported import DataWarning
 from spectraline_models.training.assessment import Assessment, Scored
 from spectraline_models.training.problem import name_rows
+from spectraline_models.training.samples import FEW_OF_A_CLASS
 from spectraline_models.validate.folds import Indices
 from spectraline_models.validate.merit import RegressionMerit
 from spectraline_schemas.manifest import ClassTarget, Target
@@ -16,7 +20,17 @@ from spectraline_schemas.spectra import Spectra
 SUSPECT_SIGMAS = 4.5
 SUSPECT_CHANCE = 0.01
 USELESS_R2 = 0.1
-FEW_OF_A_CLASS = 5
+
+
+@contextmanager
+def hearing(texts: list[str]) -> Iterator[None]:
+    """Add to `texts`, once each, what estimators warn of within the block."""
+    with warnings.catch_warnings(record=True, action="always", category=DataWarning) as heard:
+        yield
+    texts += sorted({str(each.message) for each in heard if isinstance(each.message, DataWarning)})
+    for each in heard:
+        if not isinstance(each.message, DataWarning):
+            warnings.showwarning(each.message, each.category, each.filename, each.lineno)
 
 
 def cautions(assessment: Assessment, target: Target, spectra: Spectra) -> Iterator[str]:

@@ -14,7 +14,7 @@ from spectraline_models.runtime.model import Model
 from spectraline_models.runtime.predictions import Predictions
 from spectraline_models.runtime.steps import Step
 from spectraline_models.training.assessment import Assessment, assess, figures
-from spectraline_models.training.cautions import cautions
+from spectraline_models.training.cautions import cautions, hearing
 from spectraline_models.training.gates import fit_gate, variation
 from spectraline_models.training.options import Options
 from spectraline_models.training.problem import Problem, name_rows, pose
@@ -60,10 +60,12 @@ def train(
         share = recipe.test_size if options.test_size is None else options.test_size
         options = replace(options, split=recipe.split, test_size=share)
     problem = pose(spectra, targets, options).for_recipe(recipe)
-    assessments = []
-    for reference in problem.references:
-        progress(reference.name)
-        assessments.append(assess(recipe, problem, reference))
+    assessments, warnings = [], list(problem.warnings)
+    with hearing(warnings):
+        for reference in problem.references:
+            progress(reference.name)
+            assessments.append(assess(recipe, problem, reference))
+    problem = replace(problem, warnings=warnings)
     return Training(assemble(recipe, problem, assessments), recipe, problem, assessments)
 
 

@@ -2,18 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from spectraline_models.recipes.schema import Recipe
 from spectraline_models.runtime.grades import Grades
+from spectraline_models.training.holding_out import hold_out
 from spectraline_models.training.options import Options, parse_range
-from spectraline_models.training.replicates import Neighbours, codes, duplicates, merged
+from spectraline_models.training.samples import find_samples
 from spectraline_models.training.targets import Reference, read_reference
 from spectraline_models.validate.folds import Indices
-from spectraline_models.validate.splits import SPLITS, make_split
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.manifest import MAX_CLASSES, MAX_TARGETS
 from spectraline_schemas.spectra import Spectra
@@ -23,8 +21,6 @@ MIN_ROWS = 10
 MIN_GROUPS = 3
 MOST = 0.8
 """The share of a study's range that data must span for the range to apply."""
-CALIBRATION_WORDS = ("cal", "calibration", "train", "training")
-TEST_WORDS = ("test", "val", "validation")
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +81,8 @@ class Problem:
             raise InputError(
                 f"{source} has {len(rows)} calibration rows of {n_groups} different samples or "
                 f"groups with a value of {reference.name}. Training needs at least {MIN_ROWS} "
-                f"rows of {MIN_GROUPS}; measure more, or hold fewer out."
+                f"rows of {MIN_GROUPS}, and rows with the same id or group count as one sample. "
+                "Measure more, or hold fewer out."
             )
         if len(values := np.unique(reference.values[rows])) < 2:
             raise InputError(
@@ -107,6 +104,8 @@ def pose(spectra: Spectra, targets: Sequence[str], options: Options) -> Problem:
         read_reference(spectra, target, options.classify) for target in _listed(spectra, targets)
     )
     references = list({reference.name: reference for reference in read}.values())
+    if empty := [reference.name for reference in references if not reference.known.any()]:
+        raise InputError(f"{spectra.source} has no value of {empty[0]}; fill in its column.")
     classes = {reference.name: reference.classes for reference in references}
     grades = None if options.grades is None else Grades(options.grades, classes)
     if options.range:
@@ -123,25 +122,27 @@ def pose(spectra: Spectra, targets: Sequence[str], options: Options) -> Problem:
     if not finite.all():
         warnings.append(
             f"{np.sum(~finite):,} spectra with empty or infinite bands are left out: "
-            f"{name_rows(spectra, np.flatnonzero(~finite))}."
+            f"{name_rows(spectra, np.flatnonzero(~finite))}.{_complete_range(spectra)}"
         )
     usable = np.flatnonzero(finite & np.any([r.known for r in references], axis=0))
     if len(usable) < MIN_ROWS:
         raise InputError(
             f"{spectra.source} has {len(usable)} complete spectra with a lab value; training "
-            f"needs at least {MIN_ROWS}. Fill in the gaps, or avoid empty bands with --range."
+            f"needs at least {MIN_ROWS}. Measure more, or fill in the gaps."
+            + _complete_range(spectra)
         )
     groups = np.full(len(spectra), -1)
-    groups[usable] = _find_groups(spectra, usable, references, options, warnings)
-    calibration, test = _split(spectra, usable, references, groups, options, warnings)
+    groups[usable], doubts = find_samples(spectra, usable, references, options.group)
+    calibration, test, left_out = hold_out(spectra, usable, references, groups[usable], options)
+    warnings += doubts + left_out
     if len(shared := test[np.isin(groups[test], groups[calibration])]):
         warnings.append(
             f"{len(shared):,} test rows are duplicates or replicates of calibration rows, which "
             f"flatters the test figures: {name_rows(spectra, shared)}."
         )
-    if len(test) and len(calibration) >= MIN_ROWS:
-        # Again without the test rows, which must have no say in the folds.
-        groups[calibration] = _find_groups(spectra, calibration, references, options, [])
+    if MIN_ROWS <= len(calibration) < len(usable):
+        # Again without the other rows, which must have no say in the folds.
+        groups[calibration] = find_samples(spectra, calibration, references, options.group)[0]
     return Problem(spectra, references, groups, calibration, test, grades, options, warnings)
 
 
@@ -163,98 +164,22 @@ def name_rows(spectra: Spectra, rows: Indices, most: int = 8) -> str:
     return f"{names} and {len(rows) - most:,} more" if len(rows) > most else names
 
 
-def split_words(spectra: Spectra, column: str) -> NDArray[np.str_]:
-    """A column of "cal" and "test", however they are capitalised."""
-    return np.array([str(word).strip().lower() for word in spectra.column(column)])
-
-
 def _listed(spectra: Spectra, targets: Sequence[str]) -> Iterator[str]:
     """The targets, with "fat,protein" taken apart unless it is a heading or a formula."""
     for text in targets:
-        yield from [text] if text in spectra.columns or "(" in text else text.split(",")
+        yield from [text] if spectra.heading(text) or "(" in text else text.split(",")
 
 
-def _find_groups(
-    spectra: Spectra,
-    rows: Indices,
-    references: Sequence[Reference],
-    options: Options,
-    warnings: list[str],
-) -> Indices:
-    X = spectra.values if len(rows) == len(spectra) else spectra.values[rows]
-    copies = duplicates(X)
-    if n_copies := len(rows) - copies.max() - 1:
-        warnings.append(
-            f"{n_copies:,} spectra are exact duplicates of others; each stays in its twin's fold."
-        )
-    groupings = [copies, codes(spectra.ids[row] for row in rows)]
-    if column := options.group or spectra.metadata.get("group"):
-        return merged([*groupings, codes(spectra.column(column)[rows])])
-
-    stated, neighbours = merged(groupings), Neighbours(X)
-    lab_values = codes(zip(*(r.values[rows].astype(str) for r in references), strict=True))
-    groups = merged([stated, neighbours.replicates(lab_values)])
-    if groups.max() + 1 < MIN_ROWS:
-        groups = stated  # So few tight clusters are kinds of sample, not replicates.
-    if (joined := stated.max() - groups.max()) > 0.05 * len(rows):
-        warnings.append(
-            f"{joined:,} rows look like replicates of others (the same lab value and nearly the "
-            "same spectrum) and stay in one fold with them. If a column names the samples, "
-            "give it as --group."
-        )
-    targets = {reference.name for reference in references}
-    for name, values in spectra.columns.items():
-        is_measurement = values.dtype.kind == "f" and np.any(values % 1 > 0)
-        if name in targets or is_measurement or len(rows) < 30:
-            continue
-        grouping = codes(values[rows])
-        observed, chance = neighbours.agreement(grouping)
-        divided = merged([groups, grouping]).max() < 0.8 * groups.max()
-        if divided and chance < 0.15 and observed > 2 * chance + 0.15:
-            warnings.append(
-                f"Rows with the same {name} have similar spectra. If they are replicates of one "
-                f"sample or batch, the figures are too good: give --group {name}."
-            )
-    return groups
-
-
-def _split(
-    spectra: Spectra,
-    rows: Indices,
-    references: Sequence[Reference],
-    groups: Indices,
-    options: Options,
-    warnings: list[str],
-) -> tuple[Indices, Indices]:
-    how = options.split or ("random" if options.test_size is not None else "none")
-    method = how.strip().lower().replace("_", "-")
-    if method in SPLITS and how not in spectra.columns:
-        share = 0.25 if options.test_size is None else options.test_size
-        y = _split_targets(references, rows)
-        splitter = make_split(method, share, options.seed)
-        kept, held_out = next(splitter.split(spectra.values[rows], y, groups[rows]))
-        return rows[kept], rows[held_out]
-    if method == "none":
-        return rows, rows[:0]
-    try:
-        words = split_words(spectra, how)[rows]
-    except InputError as error:
-        raise InputError(f"{error} --split also takes: {', '.join(SPLITS)}.") from None
-    calibration, test = np.isin(words, CALIBRATION_WORDS), np.isin(words, TEST_WORDS)
-    others = ", ".join(map(repr, np.unique(words[~calibration & ~test])[:5].tolist()))
-    if not calibration.any():
-        raise InputError(
-            f"{spectra.source}: column {how!r} marks no row as cal; fill it with cal and test."
-        )
-    if others:
-        count = np.sum(~calibration & ~test)
-        warnings.append(f"{count:,} rows are neither cal nor test ({others}) and are left out.")
-    return rows[calibration], rows[test]
-
-
-def _split_targets(references: Sequence[Reference], rows: Indices) -> NDArray[Any]:
-    """What a split balances: the first target if it is a class, and else every numeric one."""
-    if references[0].classes:
-        return references[0].values[rows]
-    Y = np.column_stack([r.values[rows] for r in references if not r.classes])
-    return np.where(np.isnan(Y), np.nanmedian(Y, axis=0), Y)
+def _complete_range(spectra: Spectra) -> str:
+    """Advice on the widest range in which no spectrum has a gap, if many have one."""
+    finite = np.isfinite(spectra.values)
+    finite = finite[finite.any(axis=1)]
+    if np.sum(finite.all(axis=1)) >= 0.9 * len(finite):
+        return ""
+    complete = finite.all(axis=0)
+    starts, stops = np.flatnonzero(np.diff(complete, prepend=False, append=False)).reshape(-1, 2).T
+    if not np.any(stops - starts >= 2):
+        return ""
+    widest = np.argmax(stops - starts)
+    first, last = spectra.axis[[starts[widest], stops[widest] - 1]].tolist()
+    return f" --range {first:.10g}-{last:.10g} avoids the empty bands."

@@ -58,9 +58,6 @@ class Neighbours:
 
     def replicates(self, lab_values: Indices) -> Indices:
         """Groups of rows that have the same lab values, and spectra too alike for chance."""
-        observed, chance = self.agreement(lab_values)
-        if chance < 0.05 and observed > 0.5:
-            return lab_values
         alike = np.logical_and.accumulate(lab_values[self.rows] == lab_values[:, None], axis=1)
         gaps = alike[:, :-1] & (self.distances[:, 1:] > GAP * self.distances[:, :-1])
         before_gap: NDArray[np.bool_] = np.logical_or.accumulate(gaps[:, ::-1], axis=1)[:, ::-1]

@@ -1,7 +1,7 @@
 """Pair a model's predictions with new lab values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from spectraline_models.runtime.grades import Grades
 from spectraline_models.runtime.model import Model
 from spectraline_models.runtime.predictions import Predictions
-from spectraline_models.training.problem import TEST_WORDS, name_rows, split_words
-from spectraline_models.training.replicates import codes
+from spectraline_models.training.holding_out import TEST_WORDS, split_words
+from spectraline_models.training.problem import name_rows
+from spectraline_models.training.samples import named_samples
 from spectraline_models.training.targets import Reference, read_reference
 from spectraline_models.validate.folds import Indices
 from spectraline_schemas.errors import InputError
@@ -66,27 +67,33 @@ def check_set(
             raise InputError(f"{spectra.source}: column {split!r} marks no row as test.")
     predictions = model.predict(spectra)
     valid = np.array(predictions.status) != "invalid"
-    group = group or spectra.metadata.get("group")
-    samples = codes(spectra.column(group) if group else spectra.ids)
     checks, warnings = [], []
     if not valid.all():
         invalid = name_rows(spectra, np.flatnonzero(~valid))
         warnings.append(f"Spectra with empty or infinite bands are left out: {invalid}.")
     for index, target in enumerate(targets):
         sources = columns[index : index + 1] or target.sources or [target.name]
-        if not columns and _has(spectra, target.name) and len(sources) == 1:
+        if not columns and spectra.heading(target.name) and len(sources) == 1:
             sources = [target.name]
-        if not columns and "(" not in sources[0] and not _has(spectra, sources[0]):
+        if not columns and "(" not in sources[0] and not spectra.heading(sources[0]):
             warnings.append(f"{spectra.source} has no column {target.name}, which is skipped.")
             continue
         reference = _reference(spectra, target, sources)
         if missing := np.sum(~reference.known):
             warnings.append(f"{missing:,} rows have no {target.name} and are left out for it.")
+        if isinstance(target, ClassTarget):
+            reference = _respelled(reference, target.classes)
+            if unknown := sorted(set(reference.values.tolist()) - {"", *target.classes}):
+                warnings.append(
+                    f"The model has no class {' or '.join(map(repr, unknown[:5]))} of "
+                    f"{target.name}, so those rows count as wrong. Its classes are: "
+                    f"{', '.join(target.classes)}."
+                )
         if len(rows := np.flatnonzero(valid & reference.known)):
             predicted = np.asarray(predictions.targets[target.name][0])[rows]
-            checks.append(
-                Check(target, rows, reference.values[rows], predicted, codes(samples[rows]))
-            )
+            samples, doubts = named_samples(spectra, rows, [reference], group)
+            checks.append(Check(target, rows, reference.values[rows], predicted, samples))
+            warnings += [doubt for doubt in doubts if doubt not in warnings]
     if not checks:
         names = ", ".join(target.name for target in targets)
         raise InputError(
@@ -96,8 +103,14 @@ def check_set(
     return CheckSet(spectra, predictions, checks, warnings)
 
 
-def _has(spectra: Spectra, name: str) -> bool:
-    return name.casefold() in map(str.casefold, spectra.columns)
+def _respelled(reference: Reference, classes: Sequence[str]) -> Reference:
+    """With labels in the model's letter case."""
+    spellings = {name.casefold(): name for name in classes}
+    labels = [
+        label if label in classes else spellings.get(label.casefold(), label)
+        for label in reference.values.tolist()
+    ]
+    return replace(reference, values=np.array(labels))
 
 
 def _reference(spectra: Spectra, target: Target, sources: Sequence[str]) -> Reference:
@@ -111,6 +124,8 @@ def _reference(spectra: Spectra, target: Target, sources: Sequence[str]) -> Refe
         return reference
     if target.rules:
         references = [read_reference(spectra, source) for source in sources]
+        if len(references) == 1:  # The rules know it by the name that it had in training.
+            references = [replace(references[0], name=target.name)]
         if len(references) > 1 or not references[0].classes:
             classes = {reference.name: reference.classes for reference in references}
             return Reference.graded(references, Grades(target.rules, classes))

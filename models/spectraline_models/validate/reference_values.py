@@ -64,12 +64,11 @@ def resolve_target(text: str, spectra: Spectra) -> tuple[str, NDArray[Any]]:
 
     Formulas are named `haugh`, `moisture` and `log10_<column>`. A gap in a reading leaves a gap.
     """
-    headings = {heading.casefold(): heading for heading in spectra.columns}
-    heading = text if text in spectra.columns else headings.get(text.strip().casefold())
+    heading = spectra.heading(text)
     call = re.fullmatch(r"(\w+)\s*\((.*)\)", text.strip())
     if heading or not call or call[1].lower() not in FORMULAS:
         try:
-            return heading or text.strip(), spectra.column(text)
+            return heading or text, spectra.column(text)
         except InputError as error:
             if not call:
                 raise

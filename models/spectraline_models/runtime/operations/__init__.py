@@ -6,7 +6,7 @@ An operation is a module here. Its `build(**arrays)` returns a function from one
 
 from collections.abc import Callable, Mapping
 from importlib import import_module
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
@@ -24,14 +24,3 @@ class Operation(NamedTuple):
     def build(self) -> Function:
         function: Function = import_module(f"{__name__}.{self.name}").build(**self.arrays)
         return function
-
-
-class Exportable(Protocol):
-    """A fitted estimator that can run on the line."""
-
-    def export(self) -> list[Operation]:
-        """Operations that, applied in order, equal `transform` or `predict`.
-
-        A regressor ends in one column. A classifier ends in one score for each of `classes_`,
-        and the first of the highest wins.
-        """
