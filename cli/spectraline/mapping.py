@@ -59,13 +59,9 @@ class Map:
                 row += [np.count_nonzero(kinds == kind) for kind in Kind]
         n_pixels = counts[:, Kind.FOOD] + counts[:, Kind.OUTLIER]
         line, column = np.reshape([outline.centre for outline in self.objects], (-1, 2)).round(1).T
-        predicted = {
-            name: cells.astype(np.float32) if isinstance(cells, np.ndarray) else cells
-            for name, cells in self.predictions.columns().items()
-        }
         where = {"object": range(1, len(counts) + 1), "line": line, "column": column}
         share = (counts[:, Kind.OUTLIER] / np.maximum(n_pixels, 1)).round(4)
-        return where | {"pixels": n_pixels} | predicted | {"outlier_share": share}
+        return where | {"pixels": n_pixels} | self.predictions.columns() | {"outlier_share": share}
 
     def save_envi(self, path: Path) -> None:
         """A band for each target, then one for the kind of pixel."""

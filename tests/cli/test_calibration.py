@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from spectraline import load_model
+from spectraline import load_model, read
 from spectraline_data.formats.writing import write
 from tests.support.calibrations import halves, meats, on_another_instrument, printed_rows
 from tests.support.commands import spectraline
@@ -61,6 +61,20 @@ def test_validate_finds_a_bias_that_adjust_removes(folder, tmp_path):
     summary = json.loads(spectraline("adjust", parent, lab, "-o", child, "--json").stdout)
     assert summary["parent"] == load_model(parent).digest
     assert spectraline("validate", child, lab).stdout.count("not significant") == 3
+
+
+def test_a_model_that_one_sample_adjusted_can_be_inspected(folder, tmp_path):
+    write(tmp_path / "one.csv", NEW.take([3]))
+    spectraline("adjust", folder / "meat.model", "one.csv", "-o", "one.model", cwd=tmp_path)
+    assert "adjusted: fat" in spectraline("inspect", tmp_path / "one.model").stdout
+
+
+def test_wavenumbers_that_name_no_unit_are_converted(folder, tmp_path):
+    model, axis = load_model(folder / "meat.model"), 1e7 / NEW.axis[::-1]
+    write(tmp_path / "ft.csv", replace(NEW, axis=axis, values=NEW.values[:, ::-1], unit="cm-1"))
+    assert model.predict(read(tmp_path / "ft.csv")).targets["fat"].value == pytest.approx(
+        model.predict(NEW).targets["fat"].value
+    )
 
 
 def test_transfer_moves_the_model(folder, tmp_path):

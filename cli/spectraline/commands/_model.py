@@ -33,7 +33,8 @@ def check_model_output(output: Path, inputs: Iterable[Path]) -> None:
     from spectraline_schemas.files import check_outputs
 
     check_outputs([output], inputs)
-    if output.exists() and not (output.is_file() and is_model(output)):
+    is_empty = output.is_file() and not output.stat().st_size
+    if output.exists() and not (is_empty or is_model(output)):
         raise InputError(f"{output} exists and is not a model; give the output another name.")
 
 
@@ -44,6 +45,8 @@ def warn(warnings: Iterable[str]) -> None:
 
 def report_model(model: Model, output: Path, as_json: bool, **more: Any) -> None:
     """Print a new model's figures, and its warnings on standard error."""
+    from spectraline.describing import target_lines
+
     manifest = model.manifest
     warn(manifest.warnings)
     if as_json:
@@ -64,25 +67,8 @@ def report_model(model: Model, output: Path, as_json: bool, **more: Any) -> None
         typer.echo(json.dumps(summary | more, indent=2))
         return
     for target in manifest.targets:
-        figures: dict[str, Any] = target.figures
-        typer.echo(f"{target.name}: {target.method}")
-        if "n" in figures:
-            typer.echo(f"  {figures['n']:,} rows, {figures['scored_on']}: {describe(figures)}")
-        if target.kind == "numeric":
-            typer.echo(f"  90 % interval: ± {target.half_width:.3g}")
+        typer.echo("\n  ".join([f"{target.name}: {target.method}", *target_lines(dict(target))]))
     if manifest.change:
         typer.echo(f"From model {manifest.parent}, {manifest.change}.")
     bands = f"{len(model.bands):,} of {len(model.axis):,} bands"
     typer.echo(f"Wrote {output} (model {model.digest}, {bands}).", err=True)
-
-
-def describe(figures: dict[str, Any]) -> str:
-    """Figures of merit on one line."""
-    if "accuracy" in figures:
-        recalls = zip(figures["classes"], figures["recall"], strict=True)
-        each = ", ".join(f"{name} {share:.0%}" for name, share in recalls if share is not None)
-        return f"accuracy {figures['accuracy']:.1%} ({each})"
-    styles = {"rmse": "RMSE {:.3g}", "r2": "R² {:.3f}", "bias": "bias {:.2g}", "rpd": "RPD {:.1f}"}
-    return ", ".join(
-        s.format(figures[key]) for key, s in styles.items() if figures[key] is not None
-    )

@@ -30,30 +30,30 @@ def command(
     ] = None,
 ) -> None:
     """Describe a data file, a folder of them, or a model."""
-    from spectraline import describing
+    from spectraline import describing, plotting
     from spectraline_models.runtime.model_file import is_model
 
     first, *others = data.paths
-    if plot and others and others[-1].suffix.lower() in describing.IMAGE_SUFFIXES:
+    if plot and others and others[-1].suffix.lower() in plotting.IMAGE_SUFFIXES:
         output = output or data.paths.pop()  # Typed as `--plot spectra.png`.
     if plot and output is None:
         output = Path(f"{first.resolve().stem}.png" if first.exists() else "spectra.png")
     if output:
-        describing.check_image(output)
+        plotting.check_image(output)
         check_outputs([output], data.files())
 
-    if first.suffix.lower() == ".model" or (first.is_file() and is_model(first)):
+    if first.suffix.lower() == ".model" or is_model(first):
         from spectraline_models.runtime.model import Model
 
         model = Model.load(first)
         facts, lines = describing.model_facts(model), describing.model_lines
         if output:
-            describing.plot_model(model, first.name, output)
+            plotting.plot_model(model, first.name, output)
     else:
         spectra = read_data(data)
         facts, lines = describing.data_facts(spectra), describing.data_lines
         if output:
-            describing.plot_spectra(spectra, output)
+            plotting.plot_spectra(spectra, output)
     if as_json:
         typer.echo(json.dumps(facts, indent=2))
     else:

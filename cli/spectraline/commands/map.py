@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 
 from spectraline.commands._cubes import BeltText, CubeQuantity, Dark, MinPixels, White, parse_belt
+from spectraline.commands._model import ModelFile
 from spectraline_schemas.errors import InputError
 
 
 def command(
-    model_path: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")],
+    model_path: ModelFile,
     cube: Annotated[Path, typer.Argument(metavar="CUBE", help="An ENVI header or data file.")],
     outputs: Annotated[
         list[Path],
@@ -32,11 +33,11 @@ def command(
 ) -> None:
     """Predict every pixel of a cube, and print a row for each object."""
     from spectraline.mapping import map_cube
-    from spectraline_data.formats.csv_writer import write_csv
+    from spectraline_data.formats.csv_writer import save_csv, write_csv
     from spectraline_data.imaging.envi_writer import data_path
     from spectraline_data.imaging.scan import open_scan
     from spectraline_models.runtime.model import Model
-    from spectraline_schemas.files import check_outputs, replacing
+    from spectraline_schemas.files import check_outputs
 
     for path in outputs:
         if path.suffix.lower() not in (".png", ".hdr", ".csv"):
@@ -44,10 +45,11 @@ def command(
     model, scan = Model.load(model_path), open_scan(cube, dark, white, quantity)
     beside = [data_path(path) for path in outputs if path.suffix.lower() == ".hdr"]
     check_outputs([*outputs, *beside], [model_path, Path(belt), *scan.paths])
-    targets = {each.name: each for each in model.manifest.targets}
-    if target is not None and target not in targets:
-        raise InputError(f"{model_path} has no target {target!r}; choose {' or '.join(targets)}.")
-    drawn = targets[target] if target else model.manifest.targets[0]
+    targets = model.manifest.targets
+    named = (each for each in targets if not target or each.name.casefold() == target.casefold())
+    if (drawn := next(named, None)) is None:
+        names = " or ".join(each.name for each in targets)
+        raise InputError(f"{model_path} has no target {target!r}; choose {names}.")
 
     typer.echo(f"{scan.name}: {scan.describe()}.", err=True)
     with typer.progressbar(length=100, file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
@@ -74,6 +76,5 @@ def command(
             case ".hdr":
                 result.save_envi(path)
             case _:
-                with replacing(path) as partial, partial.open("w", -1, "utf-8", newline="") as file:
-                    write_csv(file, table)
+                save_csv(path, table)
     write_csv(sys.stdout, table)

@@ -1,6 +1,5 @@
 """`spectraline transfer`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -47,8 +46,7 @@ def command(
     from spectraline_models.runtime.model import Model
     from spectraline_models.upkeep.transfer import transfer
 
-    parent, first = Model.load(model), Data([primary])
-    second = replace(first, paths=[secondary], quantity=quantity)
+    parent, first, second = Model.load(model), Data([primary]), Data([secondary], quantity=quantity)
     check_model_output(output, [model, *first.files(), *second.files()])
     moved = transfer(parent, read_data(first), read_data(second), method, standards, half_window)
     moved.save(output)

@@ -11,7 +11,6 @@ from spectraline.commands._model import (
     Group,
     LabColumns,
     ModelFile,
-    describe,
     warn,
 )
 
@@ -28,6 +27,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Check a model on new samples with lab values: bias, slope, SEP and RPD."""
+    from spectraline.describing import merit_line
     from spectraline_models.runtime.model import Model
     from spectraline_models.upkeep.checks import check_set
     from spectraline_models.upkeep.validation import validate
@@ -54,7 +54,7 @@ def command(
         typer.echo(json.dumps(summary | {"outliers": int(checked.outliers.sum())}, indent=2))
         return
     for each in validations:
-        typer.echo(f"{each.name}, {each.figures['n']:,} rows: {describe(each.figures)}")
+        typer.echo(f"{each.name}, {each.figures['n']:,} rows: {merit_line(each.figures)}")
         for found in each.findings:
             label = "SEP" if found.name == "sep" else found.name
             verdict = f"significant: {found.advice}" if found.significant else "not significant"
