@@ -20,8 +20,10 @@ from spectraline_data.formats.cells import text
 from spectraline_data.formats.headings import FARTHEST, NEAREST
 from spectraline_schemas.spectra import Spectra
 
-MATRIX, COMPRESSED, SPARSE_CLASS, OPAQUE_CLASS = 14, 15, 5, 17
+INT32, UINT32, MATRIX, COMPRESSED = 5, 6, 14, 15
 NUMBER_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
+SPARSE_CLASS, OPAQUE_CLASS, NUMBER_CLASSES = 5, 17, range(4, 16)
+COMPLEX = 0x800
 MAX_DEPTH = 32
 _AXIS_NAME = re.compile(r"wave|lambda|axis|^(wl|wn|nm|wv)", re.IGNORECASE)
 _ID_NAME = re.compile(r"(^|_|sample)(ids?|names?)$|^samples$", re.IGNORECASE)
@@ -32,9 +34,9 @@ type Variables = dict[str, NDArray[Any]]
 def read(path: Path) -> dict[str, Spectra]:
     """Every matrix that has an axis, the largest first."""
     data = path.read_bytes()
-    if data.startswith(b"MATLAB 7.3"):
+    if data.startswith(b"MATLAB 7.3") or 2 in data[124:126]:
         raise ValueError("it is in version 7.3; save it again with save(name, '-v7')")
-    _check_sizes(memoryview(data)[128:], ">" if data[126:128] == b"MI" else "<")
+    _check_elements(memoryview(data)[128:], ">" if data[126:128] == b"MI" else "<")
     try:
         with warnings.catch_warnings(action="ignore"):
             loaded = loadmat(io.BytesIO(data), simplify_cells=True)
@@ -114,11 +116,11 @@ def _spectra(path: Path, name: str, axis_name: str, variables: Variables) -> Spe
     return assemble(path, axis, values, x_label=x_label, y_label=name, ids=ids, columns=columns)
 
 
-def _check_sizes(data: memoryview, order: str, depth: int = 0) -> None:
-    """Refuse elements that claim more than they hold, since SciPy allocates what they claim."""
+def _check_elements(data: memoryview, order: str, depth: int = 0) -> list[int]:
+    """Each element's type. SciPy allocates what one claims, and crashes on a wrong type."""
     if depth > MAX_DEPTH:
         raise ValueError(f"it is nested more than {MAX_DEPTH} deep")
-    offset = 0
+    offset, kinds = 0, []
     while offset < len(data):
         kind, size = struct.unpack_from(order + "2I", data, offset)
         if kind >> 16:  # A small element keeps its size and its data within these eight bytes.
@@ -131,12 +133,27 @@ def _check_sizes(data: memoryview, order: str, depth: int = 0) -> None:
             inflated = inflater.decompress(body, MAX_VALUES)
             if not inflater.eof:
                 raise ValueError(f"a variable is cut short, or over {MAX_VALUES:,} bytes")
-            _check_sizes(memoryview(inflated), order, depth + 1)
+            _check_elements(memoryview(inflated), order, depth + 1)
         elif kind == MATRIX and size:
-            flags, shape_bytes = struct.unpack_from(order + "8xI8xI", body)
-            if flags & 0xFF not in (SPARSE_CLASS, OPAQUE_CLASS):
-                shape = struct.unpack_from(f"{order}{min(shape_bytes // 4, 32)}I", body, 24)
-                if math.prod(shape) > size:
-                    raise ValueError(f"a variable of {size:,} bytes claims the shape {shape}")
-            _check_sizes(body, order, depth + 1)
+            _check_matrix(body, order, _check_elements(body, order, depth + 1))
+        kinds.append(kind)
         offset += 8 + size + (0 if kind == COMPRESSED else -size % 8)
+    return kinds
+
+
+def _check_matrix(body: memoryview, order: str, kinds: list[int]) -> None:
+    """A matrix is its flags, shape and name, and then its numbers or its members."""
+    *flags_tag, flags, shape_type, shape_bytes = struct.unpack_from(order + "3I4x2I", body)
+    matrix_class = flags & 0xFF
+    if flags_tag != [UINT32, 8]:
+        raise EOFError
+    if matrix_class != OPAQUE_CLASS:
+        if shape_type not in (INT32, UINT32) or shape_bytes < 8:
+            raise EOFError
+        shape = struct.unpack_from(f"{order}{min(shape_bytes // 4, 32)}I", body, 24)
+        if math.prod(shape) > len(body) and matrix_class != SPARSE_CLASS:
+            raise ValueError(f"a variable of {len(body):,} bytes claims the shape {shape}")
+    if matrix_class in NUMBER_CLASSES:
+        expected = 4 + 2 * (matrix_class == SPARSE_CLASS) + bool(flags & COMPLEX)
+        if len(kinds) != expected or not NUMBER_TYPES.issuperset(kinds):
+            raise EOFError

@@ -242,6 +242,18 @@ def test_a_header_cannot_claim_more_than_the_file_holds(tmp_path, name, content)
         read(tmp_path / name)
 
 
+@pytest.mark.parametrize(
+    ("offset", "replacement"),
+    [(145, b"\x08"), (154, b"\1"), (125, b"\2")],
+    ids=["no imaginary part", "no shape", "another version"],
+)
+def test_matlab_damage_that_scipy_does_not_survive_is_refused(tmp_path, offset, replacement):
+    savemat(stream := io.BytesIO(), {"note": "x", "X": [VALUES], "wavelengths": AXIS})
+    (tmp_path / "a.mat").write_bytes(patched(stream.getvalue(), offset, replacement))
+    with pytest.raises(InputError, match=r"a\.mat"):
+        read(tmp_path / "a.mat")
+
+
 @settings(max_examples=600)
 @given(
     st.sampled_from([*FILES, "cube.hdr"]),
