@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import Field, JsonValue, model_validator
 
 from spectraline_schemas.limits import MAX_TEXT
+from spectraline_schemas.settings import Settings
 from spectraline_schemas.spectra import AxisUnit, Quantity
 
 type Stage = Literal["preprocess", "selector", "classifier"]
@@ -20,17 +21,7 @@ MAX_CLASSES = 256
 MAX_STEPS = 4096
 
 
-class Record(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        allow_inf_nan=False,
-        use_attribute_docstrings=True,
-        defer_build=True,
-    )
-
-
-class StepRecord(Record):
+class StepRecord(Settings):
     """One operation, from named arrays to a new one."""
 
     operation: Name
@@ -42,7 +33,7 @@ class StepRecord(Record):
     """For each argument of the operation, the `.npy` member that holds it."""
 
 
-class TargetRecord(Record):
+class TargetRecord(Settings):
     name: Text
     output: Name
     sources: list[str] = Field(default=[], max_length=MAX_TARGETS)
@@ -74,7 +65,7 @@ class ClassTarget(TargetRecord):
 type Target = Annotated[NumericTarget | ClassTarget, Field(discriminator="kind")]
 
 
-class Manifest(Record):
+class Manifest(Settings):
     """Everything in a model file but its arrays."""
 
     format_version: Literal[1] = 1

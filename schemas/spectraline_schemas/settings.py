@@ -1,4 +1,4 @@
-"""TOML files that people write: the line file and recipes."""
+"""Strict tables, and the TOML files in which people write them: the line file and recipes."""
 
 import tomllib
 import unicodedata

@@ -230,11 +230,16 @@ def test_an_instrument_and_an_actuator_plug_in(tmp_path):
     (about / "entry_points.txt").write_text(
         "[spectraline.instruments]\nlamp = acme:Lamp\n[spectraline.actuators]\nflap = acme:Flap\n"
     )
-    settings = {"kind": "lamp", "level": 0.9}, {"kind": "flap", "notes": tmp_path / "flap.txt"}
+    settings = (
+        {"kind": "lamp", "level": 0.9, "login": {"api_key": "hunter2"}},
+        {"kind": "flap", "notes": tmp_path / "flap.txt", "urls": ["acme://me:hunter2@flap"]},
+    )
     env = os.environ | {"PYTHONPATH": str(tmp_path)}
     with Rig(tmp_path, *settings, brightness_model(), env) as rig:
         rig.until(lambda: any(item["grade"] == "AA" and item["confirmed"] for item in rig.sorted))
     assert "1" in (tmp_path / "flap.txt").read_text().split()
+    recorded = str(archived(rig, "select details from events where kind = 'start'"))
+    assert ("0.9" in recorded, "@flap" in recorded, "hunter2" in recorded) == (True, True, False)
 
 
 def test_an_instrument_with_its_own_tile_takes_each_reference_once(tmp_path):

@@ -7,7 +7,7 @@ from spectraline_data.simulate.eggs import EggBench
 from spectraline_models.training.options import Options
 from spectraline_models.training.pipeline import train
 from spectraline_nodes.monitor.gates import GateCharts
-from spectraline_schemas.line.console import Monitor
+from spectraline_schemas.line.monitor import Monitor
 
 
 def egg_model():

@@ -1,6 +1,5 @@
 """`spectraline secure`."""
 
-import re
 import shlex
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -9,9 +8,6 @@ import typer
 
 from spectraline.commands._line import LineFile
 from spectraline_schemas.errors import InputError
-
-HOST = re.compile(r"[\w-]{1,63}(\.[\w-]{1,63})*|[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*")
-"""A name, or an address of either version."""
 
 
 def command(
@@ -26,6 +22,7 @@ def command(
     """Write the broker's certificates, one account per node, and the topic permissions."""
     from spectraline.security.folder import secure
     from spectraline_schemas.line import read_line
+    from spectraline_schemas.line.hosts import check_host
 
     line = read_line(line_file)
     url, hosts = urlsplit(line.broker or ""), [host.lower() for host in hosts or ()]
@@ -34,9 +31,11 @@ def command(
             f'{line_file} names no broker with TLS. Write broker = "mqtts://HOST:8883" at its top, '
             "where HOST is the name or address by which every machine reaches the broker."
         )
-    for host in (url.hostname or "", *hosts):
-        if not HOST.fullmatch(host):
-            raise InputError(f"{host!r} is no host. Write only a name or an address, with no port.")
+    for host in hosts:
+        try:
+            check_host(host)
+        except ValueError as error:
+            raise InputError(f"{host!r} is no host; {error}.") from None
     changes = secure(line, hosts)
     for verb, names in (("New password", changes.added), ("Removed", changes.removed)):
         for name in names:

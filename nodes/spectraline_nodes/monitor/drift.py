@@ -18,7 +18,7 @@ from spectraline_nodes.stored import Stored
 from spectraline_schemas import topics
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.limits import MAX_TEXT
-from spectraline_schemas.line.console import Monitor
+from spectraline_schemas.line.monitor import Monitor
 from spectraline_schemas.messages.context import ModelFile, Reference
 from spectraline_schemas.messages.drift import AcceptDrift, Chart, Drift
 from spectraline_schemas.messages.items import Sorted

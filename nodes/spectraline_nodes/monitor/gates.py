@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from spectraline_models.drift import Baseline, ControlChart, gate_chart, reject_chart
-from spectraline_schemas.line.console import Monitor
+from spectraline_schemas.line.monitor import Monitor
 from spectraline_schemas.messages.items import SortedItem
 
 REJECTED = {"outlier", "saturated", "invalid"}

@@ -18,7 +18,7 @@ from spectraline_nodes.bus import Bus, Delivery
 from spectraline_nodes.loopback import is_loopback, names_loopback
 from spectraline_nodes.roll import Roll
 from spectraline_schemas.errors import InputError
-from spectraline_schemas.line.console import Monitor
+from spectraline_schemas.line.monitor import Monitor
 from spectraline_schemas.messages.drift import Chart
 from spectraline_schemas.messages.items import Sorted
 from spectraline_schemas.messages.status import NodeStatus

@@ -7,7 +7,7 @@ from spectraline_nodes.bus import Bus, Delivery
 from spectraline_nodes.monitor.drift import DriftWatch
 from spectraline_nodes.monitor.metrics import Metrics
 from spectraline_schemas import topics
-from spectraline_schemas.line.console import Monitor
+from spectraline_schemas.line.monitor import Monitor
 from spectraline_schemas.messages.items import Sorted
 
 NICENESS = 5

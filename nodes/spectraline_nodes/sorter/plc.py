@@ -114,7 +114,7 @@ class PlcActuator:
         while not self._closing.is_set():
             try:
                 self._serve()
-            except ConnectionError as error:
+            except Exception as error:  # Whatever it is, this thread must outlive it.
                 text = f"Items fail safe, since the PLC at {self._connection.name} is out: {error}."
                 self._alarms.set("plc", text)
                 self._connection.close()

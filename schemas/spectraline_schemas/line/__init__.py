@@ -1,6 +1,7 @@
 """The line file."""
 
 from collections import Counter
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -8,12 +9,15 @@ from pydantic import Field, model_validator
 
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.fields import Name
+from spectraline_schemas.line.actuators import Modbus, Plc
 from spectraline_schemas.line.archive import ArchiveOptions
 from spectraline_schemas.line.broker import BrokerOptions
-from spectraline_schemas.line.console import ConsoleOptions
+from spectraline_schemas.line.console import Console
 from spectraline_schemas.line.instruments import AnyInstrument
+from spectraline_schemas.line.monitor import Monitor
 from spectraline_schemas.line.paths import LocalPath
 from spectraline_schemas.line.sorters import AnySorter
+from spectraline_schemas.line.spectrometer import ModbusTrigger
 from spectraline_schemas.manifest import Stage
 from spectraline_schemas.settings import Settings, read_settings
 
@@ -23,6 +27,18 @@ class Lane(Settings):
     instrument: AnyInstrument | None = None
     """Left out when another lane's camera feeds this one."""
     sorter: AnySorter
+
+    @model_validator(mode="after")
+    def _check_trigger(self) -> Self:
+        trigger, sorter = getattr(self.instrument, "trigger", None), self.sorter
+        if isinstance(trigger, ModbusTrigger) and isinstance(sorter, Modbus):
+            by_default = "address" not in trigger.model_fields_set
+            if by_default and sorter.address and trigger.device == sorter.device:
+                raise ValueError(
+                    "the trigger would read another lane's registers; give it "
+                    f"`address = {sorter.address}`, like the sorter"
+                )
+        return self
 
     @property
     def fed_lanes(self) -> list[str]:
@@ -41,7 +57,7 @@ class Plugin(Settings):
     file's folder. Left out for a plug-in that is started elsewhere."""
 
 
-class Line(BrokerOptions, ArchiveOptions, ConsoleOptions):
+class Line(BrokerOptions, ArchiveOptions):
     format: Literal[1] = 1
     line: Name
     model: LocalPath | None = None
@@ -54,6 +70,10 @@ class Line(BrokerOptions, ArchiveOptions, ConsoleOptions):
     """Run preprocess, selector and classifier in one process."""
     replicas: dict[Stage, Annotated[int, Field(ge=1, le=64)]] = {}
     """Processes that share a middle node's work. Needs Mosquitto."""
+    console: Console | None = None
+    """`run` starts the console if this table is present."""
+    monitor: Monitor | None = None
+    """`run` starts the monitor if this table is present."""
     plugins: list[Plugin] = []
     lanes: Annotated[list[Lane], Field(min_length=1, max_length=1000)]
 
@@ -74,6 +94,18 @@ class Line(BrokerOptions, ArchiveOptions, ConsoleOptions):
             raise ValueError("give each plug-in a name of its own")
         return self
 
+    @model_validator(mode="after")
+    def _check_plcs(self) -> Self:
+        owners: dict[Hashable, str] = {}
+        for lane in self.lanes:
+            for place in lane.sorter.places() if isinstance(lane.sorter, Plc) else ():
+                if (owner := owners.setdefault(place, lane.name)) != lane.name:
+                    raise ValueError(
+                        f"lanes {owner!r} and {lane.name!r} would overwrite each other's commands "
+                        "in one PLC; give each its own `address`, 54 apart, or its own `nodes`"
+                    )
+        return self
+
     def lane(self, name: str | None) -> Lane:
         """The lane of this name. A line of one lane needs none."""
         for lane in self.lanes:
@@ -92,4 +124,6 @@ class Line(BrokerOptions, ArchiveOptions, ConsoleOptions):
 
 
 def read_line(path: Path) -> Line:
+    if not path.exists():
+        raise InputError(f"There is no {path}. Name the line file, or run `spectraline init`.")
     return read_settings(path, Line)

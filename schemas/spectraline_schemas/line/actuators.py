@@ -1,14 +1,17 @@
 """The keys of sorters that move something."""
 
+from abc import abstractmethod
+from collections.abc import Hashable
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from spectraline_schemas.fields import Outlet, Text
+from spectraline_schemas.line.hosts import check_url
 from spectraline_schemas.line.paths import LocalPath
 from spectraline_schemas.line.sorter import SorterSettings
-from spectraline_schemas.line.wiring import ModbusLink, Pin, PlcLink
+from spectraline_schemas.line.wiring import REGISTERS, ModbusLink, Pin, PlcLink
 
 
 class Plc(SorterSettings, PlcLink):
@@ -18,18 +21,25 @@ class Plc(SorterSettings, PlcLink):
     watchdog_ms: Annotated[float, Field(ge=100)] = 1000
     """A PLC whose clock stands still for this long counts as dead."""
 
+    @abstractmethod
+    def places(self) -> list[Hashable]:
+        """What it uses of the PLC, and no other lane may."""
+
 
 class Modbus(Plc, ModbusLink):
     """A PLC that serves Modbus TCP."""
 
     kind: Literal["modbus"] = "modbus"
 
+    def places(self) -> list[Hashable]:
+        return [(self.device, self.address + offset) for offset in range(REGISTERS)]
+
 
 class Opcua(Plc):
     """A PLC that serves OPC UA."""
 
     kind: Literal["opcua"] = "opcua"
-    url: str
+    url: Annotated[str, AfterValidator(lambda url: check_url(url, "opc.tcp", needs_port=True))]
     nodes: str = "ns=2;s=Spectraline.{}"
     """Each variable's node id, with {} for its name."""
     user: Text | None = None
@@ -39,13 +49,11 @@ class Opcua(Plc):
     private_key: LocalPath | None = None
     server_certificate: LocalPath | None = None
 
+    def places(self) -> list[Hashable]:
+        return [(urlsplit(self.url).netloc.lower(), self.nodes)]
+
     @model_validator(mode="after")
     def _check(self) -> Self:
-        parts = urlsplit(self.url)
-        if parts.username or parts.password:
-            raise ValueError("keep accounts and passwords out of url; see user and password_env")
-        if parts.scheme != "opc.tcp" or not parts.hostname or not parts.port:
-            raise ValueError("write url as opc.tcp://HOST:PORT")
         if self.nodes.count("{}") != 1:
             raise ValueError("nodes needs one {} for a variable's name, as in ns=2;s=Lane1.{}")
         files = (self.certificate, self.private_key, self.server_certificate)

@@ -2,12 +2,12 @@
 
 from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from spectraline_schemas.line.camera import Linescan
 from spectraline_schemas.line.folder import Folder
 from spectraline_schemas.line.instrument import InstrumentSettings
-from spectraline_schemas.line.kinds import by_kind
+from spectraline_schemas.line.kinds import PluginKind, by_kind
 from spectraline_schemas.line.paths import LocalPath
 from spectraline_schemas.line.spectrometer import Seabreeze
 from spectraline_schemas.spectra import Quantity
@@ -43,10 +43,8 @@ class Mqtt(InstrumentSettings):
     """For messages that state none."""
 
 
-class PluginInstrument(InstrumentSettings):
-    """A kind from the entry points `spectraline.instruments`, which checks its own keys."""
-
-    model_config = ConfigDict(extra="allow")
+class PluginInstrument(InstrumentSettings, PluginKind):
+    """A kind from the entry points `spectraline.instruments`."""
 
 
 type AnyInstrument = Annotated[

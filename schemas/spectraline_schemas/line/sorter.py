@@ -31,6 +31,16 @@ class SorterSettings(Settings):
             raise ValueError("lead_ms must be shorter than travel_ms")
         return self
 
+    @model_validator(mode="after")
+    def _has_chosen_its_fail_safe(self) -> Self:
+        others = (*self.outlets.values(), self.borderline, self.sample)
+        if "fail_safe" not in self.model_fields_set and self.fail_safe in others:
+            raise ValueError(
+                f"doubtful items go to outlet {self.fail_safe} by default, and you have given it "
+                "another use; say with `fail_safe` where they belong"
+            )
+        return self
+
     @property
     def deadline_ms(self) -> float:
         """From the trigger to the last moment for a decision."""

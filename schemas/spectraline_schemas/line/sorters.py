@@ -2,10 +2,8 @@
 
 from typing import Annotated, Literal
 
-from pydantic import ConfigDict
-
 from spectraline_schemas.line.actuators import Gpio, Modbus, Opcua
-from spectraline_schemas.line.kinds import by_kind
+from spectraline_schemas.line.kinds import PluginKind, by_kind
 from spectraline_schemas.line.paths import LocalPath
 from spectraline_schemas.line.sorter import SorterSettings
 
@@ -18,10 +16,8 @@ class Log(SorterSettings):
     """By default `actions.log` in the sorter's state folder, which keeps only the latest."""
 
 
-class PluginSorter(SorterSettings):
-    """A kind from the entry points `spectraline.actuators`, which checks its own keys."""
-
-    model_config = ConfigDict(extra="allow")
+class PluginSorter(SorterSettings, PluginKind):
+    """A kind from the entry points `spectraline.actuators`."""
 
 
 type AnySorter = Annotated[
