@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from spectraline_data.formats import read
+from spectraline_nodes.instrument.drivers import folder
 from spectraline_schemas.errors import InputError
 from tests.support.benches import Bench
 from tests.support.cubes import save_cube
@@ -30,10 +31,11 @@ def scans(tmp_path):
 
 
 @pytest.fixture
-def start(tmp_path, scans):
-    def start(**settings):
+def start(tmp_path, scans, monkeypatch):
+    def start(sorter="log", usual_gap_s=60, **settings):
+        monkeypatch.setattr(folder, "USUAL_GAP_S", usual_gap_s)  # A loaded machine is no fault.
         usual = {"kind": "folder", "path": "scans", "settle_ms": 20, "patience_s": 60}
-        bench = Bench(tmp_path, usual | settings, travel_ms=100)
+        bench = Bench(tmp_path, usual | settings, kind=sorter, travel_ms=100)
         bench.driver.open()
         return bench
 
@@ -135,6 +137,28 @@ def test_a_file_not_yet_spooled_is_archived_after_a_restart_but_moves_no_gate(st
     items(bench, spool=False)
     (reading,) = items(start())
     assert (reading.status, len(reading.values)) == ("late", len(BANDS))
+
+
+def test_a_file_that_came_while_the_node_stood_still_moves_no_gate(start, scans):
+    bench = start(usual_gap_s=0)
+    (scans / "egg.csv").write_text(scan(1))
+    time.sleep(0.2)
+    (reading,) = items(bench)
+    assert (reading.status, len(reading.values)) == ("unsynced", len(BANDS))
+    assert "unwatched" in bench.alarms["untimed"]
+
+
+@pytest.mark.parametrize(("sorter", "together"), [("flap", "unsynced"), ("log", "ok")])
+def test_items_that_appear_together_move_no_gate(start, scans, sorter, together):
+    bench = start(sorter)
+    for files, statuses in [
+        ({"a.csv": table(1), "b.csv": table(2)}, [together] * 2),
+        ({"c.csv": table(3, 4)}, [together] * 2),
+        ({"c.csv": table(3, 4, 5)}, ["ok"]),
+    ]:
+        for name, text in files.items():
+            (scans / name).write_text(text)
+        assert [item.status for item in items(bench, len(statuses))] == statuses
 
 
 def test_a_missing_folder_or_too_short_a_travel_is_explained(start):

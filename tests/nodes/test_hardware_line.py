@@ -1,6 +1,7 @@
 """From counts to outlet, through real node processes."""
 
 import os
+import signal
 import subprocess
 
 import numpy as np
@@ -11,7 +12,7 @@ from spectraline_data.formats import read
 from spectraline_schemas import topics
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.messages.commands import Deploy, NameItems
-from spectraline_schemas.messages.inputs import Measure
+from spectraline_schemas.messages.inputs import Inbox, Measure
 from tests.support.commands import SPECTRALINE, spectraline
 from tests.support.lines import process
 from tests.support.plcs import ModbusPlc
@@ -184,14 +185,33 @@ def test_a_calibration_is_collected_without_a_model_or_an_alarm(tmp_path):
 
 def test_a_watched_folder_feeds_a_line(tmp_path):
     instrument = {"kind": "folder", "path": ".", "pattern": "egg*", "quantity": "transmittance"}
-    with Rig(tmp_path, instrument | {"patience_s": 0.3}, {}, brightness_model()) as rig:
+    sorter = {"travel_ms": 60_000}
+    with Rig(tmp_path, instrument | {"patience_s": 0.3}, sorter, brightness_model()) as rig:
         rig.requests.ask("1", NameItems(sample_ids=["scanned"]))
-        for name, level in (("egg7", 0.8), ("egg8", 0.5)):
+        for name, level in (("egg7", 0.8), ("egg8", 0.5), (os.fsdecode(b"egg\xe49"), 0.2)):
             rows = (f"{nm},{level}\n" for nm in range(500, 1002))
             (tmp_path / f"{name}.csv").write_text("".join(rows))
-        rig.until(lambda: len(rig.sorted) == 2)
+        (tmp_path / os.fsdecode(b"egg\xe410.csv")).write_text("Named in Latin-1, and no spectrum")
+        rig.until(lambda: len(rig.sorted) == 4 and "bad_file" in rig.raised)
     outlets = {item["sample_id"]: item["outlet"] for item in rig.sorted}
-    assert outlets == {"scanned": 1, "egg8": 2}
+    assert outlets == {"scanned": 1, "egg8": 2, "egg?9": 3, "egg?10": 0}
+
+
+def test_spectra_that_were_held_up_on_their_way_move_no_gate(tmp_path):
+    with Rig(tmp_path, {"kind": "mqtt"}, {"travel_ms": 2000}, brightness_model()) as rig:
+
+        def send():
+            egg = Inbox(wavelengths_nm=[400, 1100], values=[0.8, 0.8], quantity="transmittance")
+            rig.bus.publish(topics.INBOX, egg, lane="1")
+
+        rig.nodes["instrument"].send_signal(signal.SIGSTOP)
+        send()
+        rig.idle(0.8)
+        rig.nodes["instrument"].send_signal(signal.SIGCONT)
+        rig.until(lambda: rig.sorted)
+        assert rig.sorted[0]["outlet"] == 0
+        rig.bus.every(0.1, send)
+        rig.until(lambda: rig.sorted[-1]["outlet"] == 1)
 
 
 PLUG_IN = """

@@ -11,6 +11,7 @@ import pytest
 from pydantic import ValidationError
 
 from spectraline_data.simulate.cubes import Camera, Scene, Slice, sausage_reflectance, write_study
+from spectraline_nodes.instrument.arrivals import Arrival
 from spectraline_nodes.instrument.drivers import linescan, linescan_sources
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.line.camera import Linescan
@@ -50,12 +51,11 @@ class Rig:
     def frames(self, scene=SCENE):
         return np.concatenate(list(self.camera.scan(scene)))
 
-    def publish(self, frames, first=0, clock_ns=0, interleave="bil"):
+    def publish(self, frames, first=0, clock_ns=0, interleave="bil", timely=True):
         body = (frames.transpose(0, 2, 1) if interleave == "bil" else frames).tobytes()
         shape = {"samples": frames.shape[1], "bands": frames.shape[2], "interleave": interleave}
-        self.messages.put(
-            (Frames.decode(Frames(first_frame=first, body=body, **shape).encode()), clock_ns)
-        )
+        message = Frames.decode(Frames(first_frame=first, body=body, **shape).encode())
+        self.messages.put(Arrival(message, clock_ns, timely))
         return self.instrument.read()
 
     def collect(self, count):
@@ -125,6 +125,13 @@ def test_a_camera_of_the_user_s_own(rig, monkeypatch):
     assert summary(rig.instrument.read()) == EXPECTED
     with pytest.raises(InputError, match="acme:Other"):
         rig.start(camera="acme:Other")
+
+
+def test_objects_in_frames_that_were_held_up_fail_safe(rig):
+    rig.start()
+    assert [reading.status for reading in rig.publish(rig.frames(), timely=False)] == [
+        "unsynced"
+    ] * 3
 
 
 def test_objects_that_lost_frames_fail_safe(rig):

@@ -11,6 +11,7 @@ import usb.backend.libusb1
 from seabreeze.backends import BackendConfig
 
 from spectraline.commands import devices
+from spectraline_nodes.instrument.arrivals import Arrival
 from spectraline_nodes.instrument.spectrometer import attached
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.messages.inputs import Measure
@@ -57,8 +58,8 @@ def exact_triggers(monkeypatch):
     monkeypatch.setattr("spectraline_nodes.instrument.spectrometer.triggers.VAGUE_NS", 4 * 10**9)
 
 
-def request(bench, age_s=0, **fields):
-    bench.requests.put((Measure(**fields), time.monotonic_ns() - int(age_s * 1e9)))
+def request(bench, age_s=0, timely=True, **fields):
+    bench.requests.put(Arrival(Measure(**fields), time.monotonic_ns() - int(age_s * 1e9), timely))
 
 
 def items(bench, count=1):
@@ -280,6 +281,20 @@ def test_a_photo_eye_triggers_once_however_it_bounces(unit, start, pins):  # noq
     assert shows(reading, unit, 1)
     assert reading.clock_ns > before_ns
     assert bench.driver.read() == []
+
+
+def test_an_edge_that_is_heard_late_gets_no_later_item_s_spectrum(unit, start, pins):  # noqa: F811
+    bench = start(trigger={"kind": "gpio", "pin": 17})
+    bench.driver._trigger._eye._fire_events(pins.ticks() - 5, True)  # As after a freeze.
+    (reading,) = items(bench)
+    assert (reading.status, reading.values) == ("no_spectrum", None)
+
+
+def test_a_request_that_was_held_up_gets_no_later_item_s_spectrum(unit, start):
+    request(bench := start(), timely=False, sample_id="gone")
+    assert [(r.sample_id, r.status, r.values) for r in items(bench)] == [
+        ("gone", "no_spectrum", None)
+    ]
 
 
 def test_a_timer_keeps_to_its_period(unit, start):

@@ -17,7 +17,7 @@ _CURES = {
     "no_outlet": "Add the grade to `outlets` in the line file.",
     "late": "Check the middle nodes, or slow the belt.",
     "missed": "Check the broker and the network.",
-    "unsynced": "Check the network between the sorter and the instrument.",
+    "unsynced": "Check the instrument's alarms, and its network.",
     "spool_full": "Start the archiver, or make room on the disk.",
 }
 

@@ -8,11 +8,12 @@ from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from queue import Full, Queue, SimpleQueue
+from queue import Queue, SimpleQueue
 from typing import Any
 
-from spectraline_nodes.bus import Bus, Delivery
+from spectraline_nodes.bus import Bus
 from spectraline_nodes.drivers import find_driver
+from spectraline_nodes.instrument.arrivals import Arrival, Listener
 from spectraline_nodes.instrument.driver import Instrument, Reading, Referenced
 from spectraline_nodes.spool.recorder import Recorder
 from spectraline_schemas.errors import InputError
@@ -22,7 +23,6 @@ from spectraline_schemas.messages.context import Axis
 from spectraline_schemas.topics import Topic
 
 RETRY_S = 0.5
-MAX_WAITING_MESSAGES = 2048
 MAX_HANDED_READS = 16
 
 
@@ -58,17 +58,8 @@ class Acquisition:
     def folder(self) -> Path:
         return self.line.folder / f"instrument-{self.lane.name}"
 
-    def listen[M: Message](self, topic: Topic[M]) -> Queue[tuple[M, int]]:
-        queue: Queue[tuple[M, int]] = Queue(MAX_WAITING_MESSAGES)
-
-        def enqueue(delivery: Delivery[M]) -> None:
-            try:
-                queue.put_nowait((delivery.message, delivery.arrived_ns))
-            except Full:
-                self._bus.health.error(f"Dropped a message: {topic.name} comes too fast.")
-
-        self._bus.subscribe(topic, enqueue, lane=self.lane.name)
-        return queue
+    def listen[M: Message](self, topic: Topic[M]) -> Queue[Arrival[M]]:
+        return Listener(self._bus, self.lane, topic).queue
 
     def alarm(self, name: str, text: str | None) -> None:
         self._bus.call(lambda: self._bus.health.alarm(name, text))

@@ -12,6 +12,7 @@ from queue import Queue
 from threading import Event
 from typing import Protocol, runtime_checkable
 
+from spectraline_nodes.instrument.arrivals import Arrival
 from spectraline_schemas.line import Lane, Line
 from spectraline_schemas.messages.base import Message
 from spectraline_schemas.messages.context import Axis, ReferenceSpectrum
@@ -92,8 +93,8 @@ class Bench(Protocol):
     def folder(self) -> Path:
         """For what the driver keeps across restarts."""
 
-    def listen[M: Message](self, topic: Topic[M]) -> Queue[tuple[M, int]]:
-        """This lane's messages, each with its `monotonic_ns` of arrival. Call it in `create`."""
+    def listen[M: Message](self, topic: Topic[M]) -> Queue[Arrival[M]]:
+        """This lane's messages on a topic. Call it in `create`."""
 
     def alarm(self, name: str, text: str | None) -> None:
         """Say what is wrong and what to do; None clears the alarm."""

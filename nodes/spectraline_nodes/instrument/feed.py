@@ -85,6 +85,7 @@ class Feed:
             spooled = False
             for item in items:
                 item["status"] = "spool_full"
+                self.labels.to_draw += item.pop("sampled", False)  # The lab needs its spectrum.
         self.streams.count += len(items)
         trigger = Trigger(stream=stream, model=model, lot=lot, items=items)
         self._bus.publish(topics.TRIGGER, trigger, lane=self.lane.name)

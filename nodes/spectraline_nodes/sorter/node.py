@@ -10,11 +10,10 @@ from spectraline_nodes.host import claim
 from spectraline_nodes.sorter.decider import Decider
 from spectraline_nodes.sorter.dispatcher import Dispatcher
 from spectraline_schemas import topics
-from spectraline_schemas.messages.clock import Ping, Pong
+from spectraline_schemas.messages.clock import PING_S, Ping, Pong
 from spectraline_schemas.messages.items import Graded, Trigger
 from spectraline_schemas.messages.status import NodeStatus
 
-PING_S = 0.25
 PING_ITEMS = 128
 """A ping also tells the instrument how far we are, which paces a replay."""
 SILENCE_S = 3
@@ -22,7 +21,7 @@ ALARM_S = 3
 ALARMS = {
     "late": "Grades arrive too late. Check the middle nodes, or slow the belt.",
     "missed": "Items passed unheard. Check the broker and the network.",
-    "unsynced": "Round trips to the instrument are too slow to time the gate. Check the network.",
+    "unsynced": "Items' times are too unsure to time the gate. Check the instrument and network.",
     "unknown_hash": "A middle node lacks the model or references. Check its last error.",
     "no_outlet": "The model gives a grade that has no outlet. Add it to `outlets`.",
 }

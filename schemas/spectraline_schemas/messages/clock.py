@@ -7,6 +7,9 @@ from pydantic import Field
 from spectraline_schemas.fields import Count, Digest, Nanoseconds
 from spectraline_schemas.messages.base import Message
 
+PING_S = 0.25
+"""A sorter pings at least this often."""
+
 type StreamCounts = Annotated[dict[Digest, Count], Field(max_length=10_000)]
 
 

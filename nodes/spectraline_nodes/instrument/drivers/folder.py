@@ -3,9 +3,7 @@
 It polls, since change notices do not cross network shares.
 """
 
-import fcntl
 import os
-import signal
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -19,8 +17,10 @@ from spectraline_data.formats import read
 from spectraline_data.formats.envi import header_beside
 from spectraline_data.formats.sources import is_data_name, is_hidden
 from spectraline_nodes.hardware.alarms import Alarms
+from spectraline_nodes.instrument.arrivals import tolerance_s
 from spectraline_nodes.instrument.driver import Bench, Reading
 from spectraline_nodes.instrument.ledger import Entry, Ledger
+from spectraline_nodes.instrument.unfinished import ends_a_line, is_being_written
 from spectraline_schemas import codec
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.limits import MAX_BATCH
@@ -32,6 +32,8 @@ from spectraline_schemas.spectra import Spectra
 POLL_S = 0.025
 TURN_S = 0.1
 """For reading files, before the folder is looked at again."""
+USUAL_GAP_S = TURN_S + 2 * POLL_S
+"""Between two looks."""
 
 
 @dataclass
@@ -57,6 +59,7 @@ class Watcher:
             )
         self._settings, self._bench, self._alarms = settings, bench, Alarms(bench.alarm)
         self._first_quiet_s = min(settings.patience_s, deadline_ms / 2000)
+        self._longest_gap_s = USUAL_GAP_S + tolerance_s(bench.lane)
         self._own_folders = {bench.line.archive.resolve(), bench.line.state.resolve()}
         self._ledger = Ledger(bench.folder / "taken.sqlite")
         self._taken = self._ledger.load()
@@ -64,7 +67,8 @@ class Watcher:
         self._shapes: set[tuple[bytes, bool]] = set()
         self._ready: deque[Reading] = deque()
         self._unspooled: dict[int, tuple[Reading, str, Entry]] = {}
-        self._look_s = 0.0
+        self._look_s = self._looked_s = 0.0
+        self._moves_gates = bench.lane.sorter.kind != "log"
 
     def open(self) -> None:
         self._look("late")  # Saved while nobody watched: archived, but long past the gate.
@@ -105,6 +109,14 @@ class Watcher:
             ) from None
         fresh = {n: v for n, v in versions.items() if self._taken.get(n, ())[:2] != v}
         self._seen = {name: sighting for name, sighting in self._seen.items() if name in fresh}
+        if status == "ok" and (new := fresh.keys() - self._seen.keys()):
+            status = self._timing(sum(not header_beside(self._settings.path / n) for n in new))
+            if (gap_s := time.monotonic() - self._looked_s) > self._longest_gap_s:
+                status = self._doubt(
+                    f"The folder went unwatched for {gap_s:.1f} s. If this goes on, move old files "
+                    "out of it."
+                )
+        self._looked_s = began_s
         for name in sorted(fresh, key=lambda name: (fresh[name][1], name)):
             sighting = self._seen.setdefault(name, Sighting(now_ns, status))
             if sighting.version != fresh[name]:
@@ -112,6 +124,16 @@ class Watcher:
                 sighting.quiet_s = self._settings.settle_ms / 1000
         # A large folder gets a third of the time at the most.
         self._look_s = began_s + max(POLL_S, 3 * (time.monotonic() - began_s))
+
+    def _timing(self, items: int) -> Status:
+        """Items that appear together cannot all be at the gate together."""
+        if items > 1 and self._moves_gates:
+            return self._doubt("Several items appeared at once. Save one spectrum at a time.")
+        return "ok"
+
+    def _doubt(self, why: str) -> Status:
+        self._alarms.flash("untimed", f"Items failed safe, since their time is unknown. {why}")
+        return "unsynced"
 
     def _walk(self, folder: Path, prefix: str) -> Iterator[tuple[str, tuple[int, int]]]:
         """Names are relative, so that files stay taken when their folder is moved."""
@@ -135,13 +157,13 @@ class Watcher:
         quiet_s = time.monotonic() - sighting.changed_s
         out_of_patience = quiet_s >= settings.patience_s
         try:
-            if settings.wait_for_close and path.is_file() and _is_being_written(path):
+            if settings.wait_for_close and path.is_file() and is_being_written(path):
                 if out_of_patience:
                     text = f"{path} is still open for writing. If that is normal, set "
                     self._alarms.flash("open_file", text + "wait_for_close = false.")
                 return
             spectra = read(path, quantity=settings.quantity, unit=settings.unit)
-            shape = (spectra.axis.tobytes(), _ends_a_line(path))
+            shape = (spectra.axis.tobytes(), ends_a_line(path))
             if _version(path.stat()) != sighting.version:
                 return
             if shape not in self._shapes:
@@ -156,7 +178,7 @@ class Watcher:
             sighting.quiet_s = settings.patience_s
             if out_of_patience:
                 self._alarms.flash("bad_file", f"A file gave no spectrum. {error}")
-                lost = Reading(sighting.appeared_ns, status="invalid", sample_id=path.stem)
+                lost = Reading(sighting.appeared_ns, status="invalid", sample_id=_id(path.stem))
                 before = self._taken.get(name, Entry(0, 0))
                 self._take(name, Entry(*sighting.version, *before[2:]), [lost])
             return
@@ -170,9 +192,11 @@ class Watcher:
             values = spectra.values.astype(np.float32)
         before = self._taken.get(name, Entry(0, 0))
         has_grown = codec.digest(values[: before.spectra].tobytes()) == before.digest
+        rows = range(before.spectra if has_grown else 0, len(values))
+        status = self._timing(len(rows)) if sighting.status == "ok" else sighting.status
         readings = [
-            Reading(sighting.appeared_ns, values[row], axis, sighting.status, spectra.ids[row])
-            for row in range(before.spectra if has_grown else 0, len(values))
+            Reading(sighting.appeared_ns, values[row], axis, status, _id(spectra.ids[row]))
+            for row in rows
         ]
         entry = Entry(*sighting.version, len(values), codec.digest(values.tobytes()))
         self._take(name, entry, readings)
@@ -185,30 +209,13 @@ class Watcher:
             self._unspooled[id(readings[-1])] = (readings[-1], name, entry)
 
 
+def _id(name: str) -> str:
+    """A file's name need not be UTF-8, as a message must."""
+    return name.encode(errors="replace").decode()
+
+
 def _version(status: os.stat_result) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
-
-
-def _ends_a_line(path: Path) -> bool:
-    """Text that was cut inside its last number still reads well, but for this."""
-    with path.open("rb") as file:
-        is_binary = b"\0\0\0" in file.read(1024)
-        file.seek(-2, os.SEEK_END)
-        return is_binary or file.read().rstrip(b"\0").endswith((b"\n", b"\r"))
-
-
-def _is_being_written(path: Path) -> bool:
-    """Linux grants a read lease only on a file that nobody has open for writing."""
-    with path.open("rb") as file:
-        try:
-            # A writer that came now would be announced by SIGIO, which kills. SIGURG does not.
-            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
-            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-        except BlockingIOError:
-            return True
-        except AttributeError, OSError:
-            pass  # Another system, or another user's file: the other signs must do.
-    return False
 
 
 create = Watcher

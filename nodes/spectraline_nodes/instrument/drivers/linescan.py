@@ -60,7 +60,7 @@ class LinescanInstrument:
         self._lanes, self._record = settings.lanes or [bench.lane.name], bench.record
         self._load()
         self._next_frame: int | None = None
-        self._clock_ns = 0
+        self._clock_ns, self._timely = 0, True
         self._checked_s = -np.inf
         self._expired = False
 
@@ -139,7 +139,8 @@ class LinescanInstrument:
                 "lost_frames", "Frames were lost, so objects may have passed unseen."
             )
             readings += self._emit(stream.interrupt())
-        self._next_frame, self._clock_ns = capture.first_frame + len(frames), capture.clock_ns
+        self._next_frame = capture.first_frame + len(frames)
+        self._clock_ns, self._timely = capture.clock_ns, capture.timely
         readings += self._emit(stream.feed(frames))
         if capture.last:
             readings += self._emit(stream.interrupt())
@@ -165,6 +166,8 @@ class LinescanInstrument:
             status = "saturated"
         elif len(taken) > 1 or too_large or not (passed.whole and has_spectrum):
             status = "invalid"
+        elif not self._timely:
+            status = "unsynced"
 
         if outline.mask.shape[0] > settings.max_lines:
             text = "An object has no end. If that is the belt or a rail, set `belt` or `edges`."

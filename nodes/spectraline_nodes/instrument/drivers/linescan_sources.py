@@ -4,13 +4,13 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from queue import Empty
 from typing import NamedTuple, Protocol
 
 from spectraline_data.formats.envi import Cube, open_cube
 from spectraline_data.imaging.correction import Frames
 from spectraline_data.imaging.scan import is_reference, open_matching
 from spectraline_nodes.hardware.alarms import Alarms
+from spectraline_nodes.instrument.arrivals import take
 from spectraline_nodes.instrument.driver import Bench
 from spectraline_schemas import topics
 from spectraline_schemas.errors import InputError
@@ -35,6 +35,8 @@ class Capture(NamedTuple):
     """`time.monotonic_ns()` when the last of them was taken."""
     last: bool = False
     """No frames follow on from these."""
+    timely: bool = True
+    """False if they may be older than `clock_ns` says."""
 
 
 class Camera(Protocol):
@@ -95,11 +97,8 @@ class FolderCamera:
 
     def __init__(self, settings: Linescan, bench: Bench) -> None:
         assert settings.folder and settings.white and settings.frames_per_s, "settings check this"
-        self._folder, self._white, self._rate = (
-            settings.folder,
-            settings.white,
-            settings.frames_per_s,
-        )
+        self._folder, self._white = settings.folder, settings.white
+        self._rate = settings.frames_per_s
         self._references = settings.dark, settings.white, settings.belt
         self._stopping, self._alarms = bench.stopping, Alarms(bench.alarm)
         self._seen: set[_Saved] | None = None
@@ -168,11 +167,9 @@ class BusCamera:
         pass
 
     def read(self) -> Capture | None:
-        try:
-            message, clock_ns = self._messages.get(timeout=WAIT_S)
-        except Empty:
-            return None
-        return Capture(message.values(), message.first_frame, clock_ns)
+        for message, clock_ns, timely in take(self._messages, WAIT_S, most=1):
+            return Capture(message.values(), message.first_frame, clock_ns, timely=timely)
+        return None
 
     def close(self) -> None:
         pass

@@ -4,10 +4,11 @@ import math
 import time
 from collections import deque
 from dataclasses import dataclass
-from queue import Empty, Queue
+from queue import Queue
 from typing import Protocol
 
 from spectraline_nodes.hardware.alarms import Alarms
+from spectraline_nodes.instrument.arrivals import Arrival, take
 from spectraline_nodes.instrument.driver import Bench
 from spectraline_schemas import topics
 from spectraline_schemas.line.spectrometer import GpioTrigger, ModbusTrigger, Seabreeze
@@ -40,16 +41,14 @@ class Trigger(Protocol):
 class Requested:
     """Requests on the bus."""
 
-    def __init__(self, requests: Queue[tuple[Measure, int]]) -> None:
+    def __init__(self, requests: Queue[Arrival[Measure]]) -> None:
         self._requests = requests
 
     def wait(self, timeout_s: float) -> list[Cue]:
-        try:
-            requests = [self._requests.get(timeout=timeout_s)]
-        except Empty:
-            return []
-        requests += [self._requests.get_nowait() for _ in range(self._requests.qsize())]
-        return [Cue(clock_ns, asked.sample_id, asked.item_number) for asked, clock_ns in requests]
+        return [
+            Cue(clock_ns, asked.sample_id, asked.item_number, timely)
+            for asked, clock_ns, timely in take(self._requests, timeout_s)
+        ]
 
     def close(self) -> None:
         pass
@@ -67,14 +66,19 @@ class PhotoEye(Requested):
         self._eye.when_activated, self._eye.when_deactivated = self._blocked, self._cleared
 
     def _blocked(self) -> None:
-        if (clock_ns := time.monotonic_ns()) - self._cleared_ns >= self._debounce_ns:
-            self._requests.put((Measure(), clock_ns))
+        if (clock_ns := _ago(self._eye.active_time)) - self._cleared_ns >= self._debounce_ns:
+            self._requests.put(Arrival(Measure(), clock_ns))
 
     def _cleared(self) -> None:
-        self._cleared_ns = time.monotonic_ns()
+        self._cleared_ns = _ago(self._eye.inactive_time)
 
     def close(self) -> None:
         self._eye.close()
+
+
+def _ago(seconds: float | None) -> int:
+    """The pin's library dates each edge, which a busy or frozen process may hear much later."""
+    return time.monotonic_ns() - round(max(seconds or 0, 0) * 1e9)
 
 
 class Timer:
@@ -145,7 +149,7 @@ class PlcCounter:
 
 
 def open_trigger(
-    settings: Seabreeze, requests: Queue[tuple[Measure, int]], bench: Bench, alarms: Alarms
+    settings: Seabreeze, requests: Queue[Arrival[Measure]], bench: Bench, alarms: Alarms
 ) -> Trigger:
     match settings.trigger:
         case GpioTrigger() as eye:
@@ -157,6 +161,6 @@ def open_trigger(
     return Requested(requests)
 
 
-def listen(settings: Seabreeze, bench: Bench) -> Queue[tuple[Measure, int]]:
+def listen(settings: Seabreeze, bench: Bench) -> Queue[Arrival[Measure]]:
     """Requests on the bus count only if they are the line file's trigger."""
     return bench.listen(topics.MEASURE) if settings.trigger.kind == "mqtt" else Queue()
