@@ -22,6 +22,7 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
+from spectraline_nodes.announced import announced
 from spectraline_nodes.bus import Bus, Delivery
 from spectraline_nodes.host import serve
 from spectraline_schemas import topics
@@ -29,7 +30,6 @@ from spectraline_schemas.errors import InputError, explain
 from spectraline_schemas.fields import Name
 from spectraline_schemas.line import read_line
 from spectraline_schemas.manifest import SPECTRUM
-from spectraline_schemas.messages.base import Message
 from spectraline_schemas.messages.batches import Raw
 from spectraline_schemas.messages.context import Axis, Reference
 from spectraline_schemas.messages.items import Prediction, Sorted, Status
@@ -91,8 +91,8 @@ class Plugin:
 
     def on_spectrum[H: Callable[[Spectrum], Result]](self, handler: H) -> H:
         """Call `handler` with each spectrum."""
-        axes = _announced(self.bus, topics.AXIS, _describe)
-        references = _announced(self.bus, topics.REFERENCE, _dark_and_white)
+        axes = announced(self.bus, topics.AXIS, _describe)
+        references = announced(self.bus, topics.REFERENCE, _dark_and_white)
 
         def measured(delivery: Delivery[Raw]) -> None:
             raw, lane = delivery.message, delivery.lane
@@ -154,19 +154,6 @@ def _join(name: str | None, line_file: str | Path | None) -> Bus:
     except ValidationError as error:
         raise InputError(f"Plug-in {name!r}: {explain(error)}.") from None
     return Bus(read_line(Path(line_file)), "plugin", name)
-
-
-def _announced[M: Message, V](
-    bus: Bus, topic: topics.Topic[M], convert: Callable[[M], V]
-) -> dict[tuple[str, str], V]:
-    """What instruments have announced on a topic, by lane and hash, kept up to date."""
-    shelf: dict[tuple[str, str], V] = {}
-
-    def add(delivery: Delivery[M]) -> None:
-        shelf[delivery.lane, delivery.levels["hash"]] = convert(delivery.message)
-
-    bus.subscribe(topic, add, cleared=lambda gone: shelf.pop((gone["lane"], gone["hash"]), None))
-    return shelf
 
 
 def _describe(axis: Axis) -> tuple[Floats, AxisUnit, Quantity | None]:

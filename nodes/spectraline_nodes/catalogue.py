@@ -49,10 +49,14 @@ def choose(line: Line, node: str, lane: str | None, replica: str | None) -> Proc
     return Process(node, lane, replica)
 
 
-def lane_of(bus: Bus) -> str | None:
+def lane_in(instance: str) -> str | None:
     """The one lane that a node serves, if it does not serve all."""
-    lane = bus.instance.partition(".")[0]
+    lane = instance.partition(".")[0]
     return None if lane == "all" else lane
+
+
+def lane_of(bus: Bus) -> str | None:
+    return lane_in(bus.instance)
 
 
 def starter(node: str) -> Callable[[Bus], object]:

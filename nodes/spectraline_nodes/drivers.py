@@ -1,33 +1,37 @@
-"""Finding the driver for a `kind`: built in, or from another package's entry point."""
+"""Making the driver for a `kind`: built in, or from another package's entry point."""
 
-import pkgutil
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
 from spectraline_schemas.errors import InputError
+from spectraline_schemas.line.instrument import InstrumentSettings
+from spectraline_schemas.line.kinds import PluginKind
+from spectraline_schemas.line.sorter import SorterSettings
+
+ENTRY_POINTS = {"instrument": "spectraline.instruments", "sorter": "spectraline.actuators"}
 
 
-def find_driver(node: str, group: str, kind: str) -> Callable[..., Any]:
-    """The `create` function of a driver for the instrument or the sorter."""
-    package = import_module(f"spectraline_nodes.{node}.drivers")
-    built_in = [module.name for module in pkgutil.iter_modules(package.__path__)]
-    create: Callable[..., Any] | None = None
-    try:
-        if kind in built_in:
-            create = getattr(import_module(f"{package.__name__}.{kind}"), "create", None)
-        if create is None:
-            from importlib.metadata import entry_points
+def create_driver(settings: InstrumentSettings | SorterSettings, node_view: object) -> Any:
+    """`node_view` is an instrument's `Bench`, or an actuator's `Gate`."""
+    node = "sorter" if isinstance(settings, SorterSettings) else "instrument"
+    if isinstance(settings, PluginKind):
+        create = _plugged_in(node, settings.kind)
+    else:
+        create = import_module(f"spectraline_nodes.{node}.drivers.{settings.kind}").create
+    return create(settings, node_view)
 
-            create = next((point.load() for point in entry_points(group=group, name=kind)), None)
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"The {node} {kind!r} needs the package {error.name}. Install it: Spectraline's "
-            "extras seabreeze, modbus, opcua and gpio bring what its own drivers need."
-        ) from None
-    if create is None:
-        raise InputError(
-            f"There is no {node} of kind {kind!r}. Check its spelling in the line file, or "
-            f"install the plug-in that adds it to the entry points {group}."
-        )
-    return create
+
+def _plugged_in(node: str, kind: str) -> Callable[..., Any]:
+    from importlib.metadata import entry_points
+
+    for point in entry_points(group=ENTRY_POINTS[node], name=kind):
+        try:
+            create: Callable[..., Any] = point.load()
+        except ModuleNotFoundError as error:
+            raise InputError(f"The {node} {kind!r} needs {error.name}; install it.") from None
+        return create
+    raise InputError(
+        f"There is no {node} of kind {kind!r}. Check its spelling in the line file, or "
+        f"install the plug-in that adds it to the entry points {ENTRY_POINTS[node]}."
+    )

@@ -41,6 +41,11 @@ def _stop_with_supervisor(bus: Bus) -> None:
     os._exit(1)
 
 
+def give_way() -> None:
+    """For a node whose work can wait, as items on the belt cannot."""
+    os.nice(5)
+
+
 def claim(folder: Path, name: str, refusal: str) -> Callable[[], None]:
     """Take a lock that ends with the process, and return the function that releases it."""
     from filelock import FileLock, Timeout  # Middle nodes need no lock, and start sooner so.

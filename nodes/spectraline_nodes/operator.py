@@ -2,15 +2,20 @@
 
 import getpass
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from spectraline_nodes.bus import Bus, Delivery
+from spectraline_nodes.catalogue import Process
+from spectraline_nodes.roll import SILENCE_NS
 from spectraline_schemas import topics
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.line import Line
 from spectraline_schemas.messages.commands import AnyAction, Deploy, Reply, Request, Rollback
+from spectraline_schemas.messages.status import NodeStatus
 
 CONNECT_S = 3
+RETAINED_S = 0.2
+"""For the broker to send what it has kept."""
 REPLY_S = 90
 
 
@@ -24,6 +29,29 @@ def connect(line: Line, account: str | None = None) -> Iterator[Bus]:
             problem = bus.problem or "The broker does not answer."
             raise InputError(f"{problem} Is line {line.line!r} running?")
         yield bus
+
+
+def find_running(line: Line, processes: Iterable[Process]) -> Process | None:
+    """One of these that reports to the line's broker, from whatever machine or folder.
+
+    None too if there is no telling. A private broker has no other folder's nodes.
+    """
+    if line.broker is None:
+        return None
+    wanted = {(process.node, process.instance): process for process in processes}
+    claimed, live = list[Process](), list[Process]()
+
+    def reported(delivery: Delivery[NodeStatus]) -> None:
+        status = delivery.message
+        if status.state == "running" and (process := wanted.get((status.node, status.instance))):
+            (claimed if delivery.retained else live).append(process)
+
+    with suppress(InputError), closing(Bus(line)) as bus:
+        bus.subscribe(topics.STATUS, reported)
+        bus.run_until(lambda: bus.connected or bus.problem, CONNECT_S)
+        if bus.connected and bus.run_until(lambda: claimed, RETAINED_S):
+            bus.run_until(lambda: live, SILENCE_NS / 1e9)
+    return next(iter(live), None)
 
 
 def lot_attributes(entries: Iterable[str]) -> dict[str, str]:
@@ -66,13 +94,14 @@ class Requests:
             raise InputError(replies[0].text)
         return replies[0]
 
-    def ask_lanes(self, lanes: list[str], action: AnyAction) -> Iterator[tuple[str, Reply]]:
-        """Each lane in turn. A model that one lane refuses leaves every lane as it is."""
+    def ask_lanes(self, lanes: list[str], action: AnyAction) -> Iterator[str]:
+        """What each lane says, in turn. A model that one refuses leaves every lane as it is."""
         if len(lanes) > 1 and isinstance(action, Deploy | Rollback):
             for lane in lanes:
                 self.ask(lane, action.model_copy(update={"check_only": True}))
         for lane in lanes:
-            yield lane, self.ask(lane, action)
+            text = self.ask(lane, action).text
+            yield text if len(lanes) == 1 or text.startswith("Lane") else f"Lane {lane}: {text}"
 
     def _replied(self, delivery: Delivery[Reply]) -> None:
         if delivery.message.done:

@@ -23,6 +23,8 @@ def draw(
     drawn: deque[tuple[str, int]] = deque()
     outcomes: dict[tuple[str, int], SortedItem | None] = {}
     streams: set[str] = set()
+    left: list[int] = []
+    """As the instrument last reported."""
 
     def triggered(delivery: Delivery[Trigger]) -> None:
         for item in delivery.message.items:
@@ -39,6 +41,7 @@ def draw(
     def reported(delivery: Delivery[NodeStatus]) -> None:
         if state := delivery.message.lanes.get(lane):
             streams.add(state.stream if delivery.message.state == "running" else "")
+            left[:] = [state.samples_to_draw]
         elif delivery.message.instance == lane:
             streams.add("")
 
@@ -52,9 +55,13 @@ def draw(
     travel_s = (sorter.travel_ms + max(sorter.further_ms.values(), default=0)) / 1000
     print(requests.ask(lane, DrawSamples(count=count)).text, file=messages)
     streams.clear()
+    left.clear()
     try:
         for listed in range(count):
-            bus.run_until(lambda: drawn or is_over())
+            bus.run_until(lambda: drawn or is_over() or left == [0])
+            # A status can overtake the last trigger.
+            if left == [0] and not bus.run_until(lambda: drawn, 1):
+                raise InputError(f"The draw was cancelled after {listed} of {count} items.")
             if not (drawn and bus.run_until(lambda: outcomes[drawn[0]], travel_s + REPORT_S)):
                 raise InputError(
                     f"The line fell silent after {listed} of {count} items. See `spectraline "

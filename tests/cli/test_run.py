@@ -40,7 +40,7 @@ def test_no_process_is_left_behind(tmp_path, monkeypatch, number, embedded):
     lines.wait_for(lambda: all(map(is_gone, children)), what="the children to end")
 
 
-def test_deploy_grades_rollback_and_restart(tmp_path):
+def test_deploy_grades_rollback_and_restart(tmp_path, capfd):
     line_file = eggs.egg_line(tmp_path, rate=100)
     first, strict = eggs.mean_model(), eggs.mean_model("AA>=80,A>=70,B")
     strict.save(tmp_path / "strict.model")
@@ -56,16 +56,20 @@ def test_deploy_grades_rollback_and_restart(tmp_path):
             ((line_file, "--rollback"), "no earlier model"),
         ]:
             assert complaint in spectraline("deploy", *arguments, status=2).stderr
-        spectraline("lot", "start", "L7", line_file, "--set", "supplier=Hof")
+        assert "name first" in spectraline("lot", "start", line_file, status=2).stderr
+        assert "printable" in spectraline("lot", "start", "\x1b[2J", line_file, status=2).stderr
+        spectraline("lot", "start", " L7 ", line_file, "--set", "supplier=Hof")
         for arguments in [
-            (tmp_path / "strict.model", line_file),
+            ("strict.model",),
             (line_file, "--grades", "AA>=55,A>=52,B"),
             (line_file, "--rollback"),
         ]:
-            spectraline("deploy", *arguments)
+            spectraline("deploy", *arguments, cwd=tmp_path)
             faults.wait_for_grading(tmp_path)
+    eggs.mean_model("AA>=51,B").save(tmp_path / "eggs.model")
     with lines.running(line_file):
         faults.wait_for_grading(tmp_path)
+    assert capfd.readouterr().err.count("keeps its present model") == 1
     archive = api.open_archive(tmp_path / "archive")
     items = archive.rows("from items order by time, sequence")
     models = [first, strict, lenient, strict]

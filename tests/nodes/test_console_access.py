@@ -132,6 +132,8 @@ def test_ids_and_lots_stay_text_in_pages_and_spreadsheets(plant):
         visit(page, "/item?" + urlencode({"id": sample_id}))
         expect(page.get_by_label("Sample id")).to_have_value(sample_id)
     expect(page.locator("#sample-id")).to_have_text("=1+1")
+    visit(page, "/item?" + urlencode({"id": "=1+1", "lane": "2"}))
+    expect(page.locator(".notice")).to_contain_text("has no item =1+1")
 
     visit(page, "/query")
     expect(page.locator("#answer")).to_be_visible()

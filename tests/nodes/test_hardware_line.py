@@ -11,7 +11,7 @@ from spectraline_data.archive import open_archive
 from spectraline_data.formats import read
 from spectraline_schemas import topics
 from spectraline_schemas.errors import InputError
-from spectraline_schemas.messages.commands import Deploy, NameItems
+from spectraline_schemas.messages.commands import Deploy, DrawSamples, NameItems, Request
 from spectraline_schemas.messages.inputs import Inbox, Measure
 from tests.support.commands import SPECTRALINE, spectraline
 from tests.support.lines import process
@@ -172,6 +172,15 @@ def test_a_calibration_is_collected_without_a_model_or_an_alarm(tmp_path):
             listed = sample.stdout.read().splitlines()
         assert listed[:4] == ["sample_id", "typed", "scanned", "1-000003"]
         assert [item["outlet"] for item in items] == [7] * len(lights) + [0]
+        with process(*command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as sample:
+            rig.until(lambda: rig.statuses["instrument"].lanes["1"].samples_to_draw)
+            replies = []
+            rig.bus.subscribe(topics.REPLY, lambda got: replies.append(got.message))
+            for _ in range(2):
+                rig.bus.publish(topics.REQUEST, Request(id=42, do=DrawSamples(count=0)), lane="1")
+            rig.until(lambda: sample.poll() is not None)
+            assert "cancelled after 0 of 12" in sample.stderr.read()
+        assert [reply.ok for reply in replies if reply.id == "42"] == [True, False]
         assert not rig.raised
         assert "Stop the line" in rig.command("outlets", rig.line_file, status=2).stderr
 

@@ -7,7 +7,7 @@ import pytest
 from gpiozero import Device
 from gpiozero.pins.mock import MockFactory
 
-from spectraline_nodes.drivers import find_driver
+from spectraline_nodes.drivers import create_driver
 from spectraline_schemas.line import read_line
 from tests.support.lines import write_line
 
@@ -28,8 +28,7 @@ class Bench(Alarmed):
         self.line = read_line(write_line(folder, instrument, sorter))
         self.lane, self.folder = self.line.lane(None), folder / "state"
         self.stopping, self.requests, self.axis = threading.Event(), Queue(), None
-        create = find_driver("instrument", "spectraline.instruments", instrument["kind"])
-        self.driver = create(self.lane.instrument, self)
+        self.driver = create_driver(self.lane.instrument, self)
 
     def listen(self, topic):
         return self.requests
@@ -46,7 +45,7 @@ class Gate(Alarmed):
         super().__init__()
         self.folder, self.confirmed = folder, {}
         settings = read_line(write_line(folder, None, sorter)).lane(None).sorter
-        self.driver = find_driver("sorter", "spectraline.actuators", settings.kind)(settings, self)
+        self.driver = create_driver(settings, self)
 
     def confirm(self, actions, done):
         for action in actions:

@@ -1,11 +1,7 @@
-from typing import Annotated
-
-import typer
+from spectraline.commands._model import AsJson
 
 
-def command(
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-) -> None:
+def command(as_json: AsJson = False) -> None:
     """List the spectrometers on USB. One that is in use is left alone."""
     import json
     import sys

@@ -2,11 +2,11 @@ from typing import Annotated
 
 import typer
 
-from spectraline.commands._line import LaneName, LineFile
+from spectraline.commands._line import LINE, LaneName, LineFile
 
 
 def command(
-    line_file: LineFile,
+    line_file: LineFile = LINE,
     accept: Annotated[
         bool, typer.Option("--accept", help="Take the line as it is now for normal.")
     ] = False,

@@ -26,26 +26,23 @@ def command(
     """
     import io
     import sys
+    from itertools import batched
 
     from spectraline_nodes.operator import Requests, connect
-    from spectraline_schemas.errors import InputError
-    from spectraline_schemas.limits import MAX_TEXT
     from spectraline_schemas.line import read_line
-    from spectraline_schemas.messages.commands import NameItems
+    from spectraline_schemas.messages.commands import MAX_IDS, NameItems
 
     line = read_line(line_file)
     name = line.lane(lane).name
 
     def send(typed: list[str], replace: bool = False) -> None:
-        ids = [text.strip() for text in typed]
-        if any(len(text) > MAX_TEXT or not text.isprintable() for text in ids):
-            raise InputError(f"A sample id is up to {MAX_TEXT} printable characters, in UTF-8.")
+        batches = list(batched(filter(str.strip, typed), MAX_IDS, strict=False)) or [()]
+        actions = [NameItems(sample_ids=list(ids)) for ids in batches]
+        actions[0].replace = replace
         # A connection would lapse while a person looks for the next label.
         with connect(line) as bus:
             requests = Requests(bus)
-            for first in range(0, max(len(ids), 1), 10_000):
-                some = list(filter(None, ids[first : first + 10_000]))
-                action = NameItems(sample_ids=some, replace=replace and not first)
+            for action in actions:
                 print(requests.ask(name, action).text, file=sys.stderr)
 
     if sample_ids or clear:

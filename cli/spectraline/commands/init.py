@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from spectraline.commands._line import LINE
 from spectraline_schemas.errors import InputError
 
 
@@ -12,7 +13,7 @@ def command(
     """Write a commented line file."""
     from importlib.resources import files
 
-    path = folder / "line.toml"
+    path = folder / LINE
     if path.exists():
         raise InputError(f"{path} exists already; edit it, or choose another folder.")
     folder.mkdir(parents=True, exist_ok=True)

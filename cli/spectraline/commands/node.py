@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from spectraline.commands._line import LaneName, LineFile
+from spectraline.commands._line import LINE, LaneName, LineFile
 from spectraline.serving import serve_node
 
 
@@ -14,7 +14,7 @@ def command(
             "console, or middle for the three middle nodes together."
         ),
     ],
-    line_file: LineFile,
+    line_file: LineFile = LINE,
     lane: LaneName = None,
     replica: Annotated[
         str | None, typer.Option(help="A name for this replica of a middle node.")

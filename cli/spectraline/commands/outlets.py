@@ -2,11 +2,11 @@ from typing import Annotated
 
 import typer
 
-from spectraline.commands._line import LaneName, LineFile
+from spectraline.commands._line import LINE, LaneName, LineFile
 
 
 def command(
-    line_file: LineFile,
+    line_file: LineFile = LINE,
     lane: LaneName = None,
     outlet: Annotated[
         list[int] | None, typer.Option(metavar="N", help="Only this outlet. May be repeated.")

@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from spectraline.commands._line import LaneName, LineFile
+from spectraline.commands._line import LINE, LaneName, LineFile
 
 
 def command(
@@ -10,7 +10,7 @@ def command(
         Literal["dark", "white", "product"],
         typer.Argument(help="What is in view. A product only sets the exposure."),
     ],
-    line_file: LineFile,
+    line_file: LineFile = LINE,
     lane: LaneName = None,
     find_exposure: Annotated[
         bool,

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from spectraline.commands._data import Data, read_data, takes_data
+from spectraline.commands._line import KeptArchive, Rate
 from spectraline.commands._model import AsJson
 
 DEADLINE_MS = 10_000
@@ -15,15 +16,11 @@ def command(
     model_file: Annotated[
         Path, typer.Option("--model", metavar="MODEL", help="A file that `train` wrote.")
     ],
-    archive: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Keep the archive here.")
-    ] = None,
+    archive: KeptArchive = None,
     broker: Annotated[
         str | None, typer.Option(metavar="URL", help="Use this broker instead of a private one.")
     ] = None,
-    rate: Annotated[
-        float, typer.Option(min=0, max=1e6, help="Items a second; 0 is as fast as the line goes.")
-    ] = 0,
+    rate: Rate = 0,
     items: Annotated[
         int | None, typer.Option(min=1, help="Cycle through the data to reach this many.")
     ] = None,
@@ -64,4 +61,4 @@ def command(
         tally = trial.run_trial(
             line_file, items, lambda t: progress.update(task, completed=t.items)
         )
-    typer.echo(json.dumps(tally.figures()) if as_json else tally.summary())
+    typer.echo(json.dumps(tally.figures(), indent=2) if as_json else tally.summary())

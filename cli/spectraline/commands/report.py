@@ -1,5 +1,3 @@
-"""`spectraline report`."""
-
 import sys
 from pathlib import Path
 from typing import Annotated

@@ -1,9 +1,9 @@
 import typer
 
-from spectraline.commands._line import LineFile
+from spectraline.commands._line import LINE, LineFile
 
 
-def command(line_file: LineFile) -> None:
+def command(line_file: LineFile = LINE) -> None:
     """Start every node of a line, and restart any that dies."""
     import time
 

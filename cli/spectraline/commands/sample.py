@@ -1,16 +1,15 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from spectraline.commands._line import LaneName, LineFile
+from spectraline.commands._line import LINE, LaneName, LineFile
 
 
 def command(
     count: Annotated[
         int, typer.Argument(metavar="N", min=0, max=100_000, help="How many. 0 cancels a draw.")
     ],
-    line_file: LineFile = Path("line.toml"),
+    line_file: LineFile = LINE,
     lane: LaneName = None,
 ) -> None:
     """Send the next N items to the sample outlet, and list their ids in order of arrival.

@@ -1,17 +1,15 @@
-"""`spectraline secure`."""
-
 import shlex
 from typing import Annotated
 from urllib.parse import urlsplit
 
 import typer
 
-from spectraline.commands._line import LineFile
+from spectraline.commands._line import LINE, LineFile
 from spectraline_schemas.errors import InputError
 
 
 def command(
-    line_file: LineFile,
+    line_file: LineFile = LINE,
     hosts: Annotated[
         list[str] | None,
         typer.Option(

@@ -1,5 +1,3 @@
-"""`spectraline sql`."""
-
 import sys
 from typing import Annotated, Literal
 

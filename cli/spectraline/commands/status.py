@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from spectraline.commands._line import LaneName, LineFile
+from spectraline.commands._line import LINE, LaneName, LineFile
 from spectraline.commands._model import AsJson
 from spectraline_schemas.errors import InputError
 
@@ -10,7 +10,7 @@ LISTEN_S = 2.5
 
 
 def command(
-    line_file: LineFile,
+    line_file: LineFile = LINE,
     node: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only this node, as a health check.")
     ] = None,
@@ -30,14 +30,10 @@ def command(
 
     line = read_line(line_file)
     statuses: list[NodeStatus] = []
-    lanes = {"all", *line.lane_names(lane)}
-
-    def is_asked_for(status: NodeStatus) -> bool:
-        in_lane = lane is None or status.instance.partition(".")[0] in lanes
-        return in_lane and node in (None, status.node)
+    lane = lane and line.lane(lane).name
 
     def all_heard() -> bool:
-        statuses[:] = filter(is_asked_for, roll.statuses())
+        statuses[:] = (status for status in roll.statuses(lane) if node in (None, status.node))
         return bool(statuses) and all(status.state == "running" for status in statuses)
 
     try:
@@ -49,7 +45,7 @@ def command(
         wrong = [str(error)]
     if as_json:
         nodes = [status.model_dump(mode="json") for status in statuses]
-        typer.echo(json.dumps({"well": not wrong, "problems": wrong, "nodes": nodes}))
+        typer.echo(json.dumps({"well": not wrong, "problems": wrong, "nodes": nodes}, indent=2))
     else:
         headings = ("node", "state", "items/s", "p50 ms", "p99 ms", "backlog", "malformed")
         table = Table(*headings, box=None, pad_edge=False)

@@ -15,6 +15,8 @@ from spectraline.supervisor.private_broker import start_private_broker
 from spectraline_nodes.bus.address import address_file
 from spectraline_nodes.catalogue import ONE_A_LANE, processes
 from spectraline_nodes.host import SHUTDOWN_S, claim
+from spectraline_nodes.operator import find_running
+from spectraline_schemas.errors import InputError
 from spectraline_schemas.line import Line, read_line
 
 POLL_S = 0.05
@@ -80,6 +82,11 @@ def supervise(line_file: Path) -> Iterator[Supervisor]:
     refusal = f"Line {line.line!r} is already running from {line.folder}. Stop that one first."
     with ExitStack() as stack:
         stack.callback(claim(line.folder, "run", refusal))
+        if twin := find_running(line, processes(line)):
+            raise InputError(
+                f"A line called {line.line!r} already has its {twin.title} on {line.broker}. "
+                "Stop that line, or give this one another name."
+            )
         for number in (signal.SIGINT, signal.SIGTERM):
             earlier = signal.signal(number, lambda *_: setattr(supervisor, "interrupted", True))
             stack.callback(signal.signal, number, earlier)

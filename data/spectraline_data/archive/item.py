@@ -17,9 +17,12 @@ def describe_item(
     sample_id: str | None = None,
     stream: str | None = None,
     sequence: int | None = None,
+    line: str | None = None,
+    lane: str | None = None,
 ) -> Row | None:
     """The newest item that has all that is given, or None. What it lacks is None or empty."""
     given = {"sample_id": sample_id, "stream": stream, "sequence": sequence}
+    given |= {"line": line, "lane": lane}
     given = {name: value for name, value in given.items() if value is not None}
     test = " AND ".join(f"{name} = ${name}" for name in given) or "true"
     with open_archive(folder) as archive:

@@ -1,6 +1,5 @@
 """The archiver node."""
 
-import os
 import secrets
 import time
 from collections import defaultdict
@@ -24,7 +23,6 @@ MAX_GATHERED_BYTES = 2 * FULL_BYTES
 """In all intakes together."""
 IMPATIENT_S = 0.25
 """A sender that asks twice within this time is stopping, and waits for `stored`."""
-NICENESS = 5
 
 
 class Archiver:
@@ -128,5 +126,5 @@ def start(bus: Bus) -> None:
     )
     bus.on_stop.append(host.claim(line.archive / ".locks", line.line, refusal))
     do_without_pandas()
-    os.nice(NICENESS)  # Records can wait in their spools, and items on the belt cannot.
+    host.give_way()
     Archiver(bus, Store(line.archive, line.line))

@@ -94,7 +94,7 @@ class Counts:
                 self._archived |= archived
                 self._bus.later(pause_s, partial(self._look, cut_us, min(2 * pause_s, LAST_LOOK_S)))
 
-        line, lots = self._bus.line, [lot.encode().hex() for lot in self._lots.values() if lot]
+        line, lots = self._bus.line, {lot.encode().hex() for lot in self._lots.values() if lot}
         query = _QUERY.format(
             line=line.line, midnight_us=self._midnight_us, cut_us=cut_us, lots=["", *lots]
         )

@@ -41,9 +41,8 @@ class Desk:
         def ask(bus: Bus) -> str:
             said = []
             try:
-                for lane, reply in Requests(bus, by).ask_lanes(lanes, action):
-                    names_lane = len(lanes) == 1 or reply.text.startswith("Lane")
-                    said.append(reply.text if names_lane else f"Lane {lane}: {reply.text}")
+                for sentence in Requests(bus, by).ask_lanes(lanes, action):
+                    said.append(sentence)
             except InputError as error:
                 raise InputError("\n".join([*said, str(error)])) from None
             return "\n".join(said)

@@ -2,18 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from spectraline_models.runtime import model_file
 from spectraline_models.runtime.adapter import correction
 from spectraline_models.runtime.grades import Grades
+from spectraline_nodes.announced import announced
 from spectraline_nodes.bus import Bus, Delivery
 from spectraline_schemas import topics
 from spectraline_schemas.manifest import SPECTRUM, Manifest
 from spectraline_schemas.messages.batches import Raw
-from spectraline_schemas.messages.context import ModelFile, Reference
+from spectraline_schemas.messages.context import ModelFile
 from spectraline_schemas.spectra import AxisUnit, Floats
 
 GLIMPSES_PER_S = 20
@@ -74,26 +75,12 @@ class Glimpses:
         """By lane."""
         self._bus = bus
         self._pause_s = max(1, len(bus.line.lanes) / GLIMPSES_PER_S)
-        self._notices: dict[tuple[str, str | None], Any] = {}
-        for topic in (topics.AXIS, topics.REFERENCE, topics.MODEL):
-            bus.subscribe(topic, self._announced, cleared=self._cleared)
+        self.models = announced(bus, topics.MODEL, Outline.of)
+        self.references = announced(bus, topics.REFERENCE, lambda reference: reference)
+        self._axes = announced(bus, topics.AXIS, lambda axis: axis)
         self._awaited: set[str] = set()
         for lane in bus.line.lanes:
             self._open(lane.name)
-
-    def model(self, lane: str, digest: str | None) -> Outline | None:
-        return self._notices.get((lane, digest))
-
-    def reference(self, lane: str, digest: str | None) -> Reference | None:
-        return self._notices.get((lane, digest))
-
-    def _announced(self, delivery: Delivery[Any]) -> None:
-        notice = delivery.message
-        kept = Outline.of(notice) if isinstance(notice, ModelFile) else notice
-        self._notices[delivery.lane, delivery.levels["hash"]] = kept
-
-    def _cleared(self, levels: dict[str, str]) -> None:
-        self._notices.pop((levels["lane"], levels["hash"]), None)
 
     def _open(self, lane: str) -> None:
         self._awaited.add(lane)
@@ -106,9 +93,9 @@ class Glimpses:
         self._awaited.remove(lane)
         self._bus.deafen(topics.RAW, lane=lane)
         self._bus.later(self._pause_s, partial(self._open, lane))
-        if axis := self._notices.get((lane, raw.axis)):
+        if axis := self._axes.get((lane, raw.axis)):
             values, quantity = raw.arrays[SPECTRUM][-1].copy(), axis.quantity or "intensity"
-            reference = self.reference(lane, raw.reference)
+            reference = self.references.get((lane, raw.reference))
             if quantity == "counts" and reference and reference.dark and reference.white:
                 dark, white = np.array(reference.dark.counts), np.array(reference.white.counts)
                 values, quantity = correction(dark, white)(values), Spectrum.CORRECTED

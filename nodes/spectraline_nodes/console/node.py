@@ -1,10 +1,9 @@
 """The console node."""
 
-import os
-
 from starlette.types import ASGIApp
 
 from spectraline_data.arrow import do_without_pandas
+from spectraline_nodes import host
 from spectraline_nodes.bus import Bus
 from spectraline_nodes.console.guard import Guard
 from spectraline_nodes.console.password import read_password
@@ -12,12 +11,10 @@ from spectraline_nodes.console.server import WebServer
 from spectraline_nodes.console.watch import Watch
 from spectraline_schemas.line.console import Console
 
-NICENESS = 5
-
 
 def start(bus: Bus) -> None:
     settings = bus.line.console or Console()
-    os.nice(NICENESS)
+    host.give_way()
     do_without_pandas()
     password = read_password(settings, bus.line.line)
     watch = Watch(bus)

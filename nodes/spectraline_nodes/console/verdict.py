@@ -7,10 +7,8 @@ from typing import Literal, NamedTuple
 from spectraline_nodes.console.reasons import REASONS
 from spectraline_nodes.console.recent import Recent
 from spectraline_nodes.roll import problems
-from spectraline_schemas.manifest import STAGES
 from spectraline_schemas.messages.status import NodeStatus
 
-ON_THE_PATH = {"instrument", *STAGES, "middle", "sorter"}
 FAILING_S = 30
 FAILING_SHARE = 0.2
 FAILING_ITEMS = 5
@@ -24,13 +22,16 @@ class Verdict(NamedTuple):
 
 
 def judge(
-    statuses: list[NodeStatus], recent: Mapping[str, Recent], restarted: list[str]
+    statuses: list[NodeStatus],
+    recent: Mapping[str, Recent],
+    halted: list[str],
+    restarted: list[str],
 ) -> Verdict:
     """`recent` holds the lanes in view, and `restarted` the nodes that have just come back."""
     alarms = problems(statuses)
     alarms += [f"{node} was restarted. If nobody did that, read the log." for node in restarted]
     alarms += [text for lane, own in recent.items() if (text := _failing(lane, own))]
-    halted = [lane for lane in recent if not _can_sort(lane, statuses)]
+    halted = [lane for lane in halted if lane in recent]
     if len(halted) == len(recent):
         return Verdict("stopped", "No item is being graded.", alarms)
     if halted:
@@ -40,18 +41,6 @@ def judge(
     idle_s = [seconds for own in recent.values() if (seconds := own.idle_s()) is not None]
     is_idle = min(idle_s, default=IDLE_S) >= IDLE_S
     return Verdict("running", "Waiting for items." if is_idle else "All is well.", [])
-
-
-def _can_sort(lane: str, statuses: list[NodeStatus]) -> bool:
-    """A node that is down stops the lane, unless a replica or a stand-in serves it."""
-    own = [
-        status
-        for status in statuses
-        if status.node in ON_THE_PATH
-        and (status.instance.partition(".")[0] in (lane, "all") or lane in status.lanes)
-    ]
-    running = {status.node for status in own if status.state == "running"}
-    return running >= {"instrument", *(status.node for status in own)}
 
 
 def _failing(lane: str, recent: Recent) -> str | None:

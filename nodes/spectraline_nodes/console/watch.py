@@ -63,7 +63,7 @@ class Watch:
 
     async def view(self, lane: str | None) -> View:
         """For the web server's thread. None is every lane."""
-        return await self._on_bus(lambda: self._view(self.line.lane_names(lane)))
+        return await self._on_bus(lambda: self._view(lane))
 
     async def _on_bus[T](self, task: Callable[[], T]) -> T:
         future = Future[T]()
@@ -95,18 +95,14 @@ class Watch:
                 self._restarted_s[name] = time.monotonic()
             self._last_running[name] = status
 
-    def _view(self, lanes: list[str]) -> View:
-        others = self._recent.keys() - set(lanes)
-        nodes = [
-            status
-            for status in self._roll.statuses()
-            if status.instance.partition(".")[0] not in others or status.lanes.keys() & set(lanes)
-        ]
+    def _view(self, only: str | None) -> View:
+        lanes, nodes = self.line.lane_names(only), self._roll.statuses(only)
         since_s = time.monotonic() - RESTART_SHOWN_S
         running = (title(status) for status in nodes if status.state == "running")
         restarted = [name for name in running if self._restarted_s.get(name, since_s) > since_s]
         if self._bus.connected:
-            verdict = judge(nodes, {lane: self._recent[lane] for lane in lanes}, restarted)
+            recent = {lane: self._recent[lane] for lane in lanes}
+            verdict = judge(nodes, recent, self._roll.halted(), restarted)
         else:
             alarm = (
                 f"{self._bus.problem or ''} Start the line, or check the broker and the network."
@@ -119,8 +115,8 @@ class Watch:
         state, recent = self._states.get(lane), self._recent[lane]
         return LaneView(
             state=state,
-            model=self._glimpses.model(lane, state.model) if state else None,
-            reference=self._glimpses.reference(lane, state.reference) if state else None,
+            model=self._glimpses.models.get((lane, state.model)) if state else None,
+            reference=self._glimpses.references.get((lane, state.reference)) if state else None,
             spectrum=self._glimpses.spectra.get(lane),
             items_per_s=recent.items_per_s(),
             items=list(recent.items),

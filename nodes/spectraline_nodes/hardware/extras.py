@@ -13,5 +13,6 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise InputError(
-            f"The module {error.name} is missing; run: pip install 'spectraline[{extra}]'"
+            f"The module {error.name} is missing. Install Spectraline with its extra `{extra}`: "
+            f"in its folder, run pip install '.[{extra}]'"
         ) from None

@@ -12,7 +12,7 @@ from queue import Queue, SimpleQueue
 from typing import Any
 
 from spectraline_nodes.bus import Bus
-from spectraline_nodes.drivers import find_driver
+from spectraline_nodes.drivers import create_driver
 from spectraline_nodes.instrument.arrivals import Arrival, Listener
 from spectraline_nodes.instrument.driver import Instrument, Reading, Referenced
 from spectraline_nodes.spool.recorder import Recorder
@@ -49,8 +49,7 @@ class Acquisition:
         self._slots = threading.Semaphore(MAX_HANDED_READS)
         self._reads: deque[Sequence[Reading]] = deque()
         self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
-        create = find_driver("instrument", "spectraline.instruments", lane.instrument.kind)
-        self.driver: Instrument = create(lane.instrument, self)
+        self.driver: Instrument = create_driver(lane.instrument, self)
         self._referenced = self.driver if isinstance(self.driver, Referenced) else None
         self._thread = threading.Thread(target=self._acquire, name="driver", daemon=True)
 

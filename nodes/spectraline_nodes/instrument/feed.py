@@ -43,7 +43,13 @@ class Feed:
         folder = bus.line.folder / f"instrument-{lane.name}"
         refusal = f"Lane {lane.name} already has an instrument, in {folder}. Stop it first."
         bus.on_stop.append(claim(folder, "instrument", refusal))
-        self.shelf = Shelf(folder, bus.line.model)
+        self.shelf = Shelf(folder, seed := bus.line.model)
+        if seed and seed.is_file() and not self.shelf.has_had(seed):
+            bus.health.log.warning(
+                "Lane %s keeps its present model. To grade with %s, run `spectraline deploy`.",
+                lane.name,
+                seed,
+            )
         self.streams = Streams()
         self.recorder = Recorder(bus, lane, folder, self.streams.checkpoint)
         self.streams.restore(self.recorder.spool.recovered)

@@ -3,6 +3,7 @@
 import time
 
 from spectraline_nodes.bus import Bus, Delivery
+from spectraline_nodes.catalogue import lane_in
 from spectraline_schemas import topics
 from spectraline_schemas.manifest import STAGES
 from spectraline_schemas.messages.status import NodeStatus
@@ -22,7 +23,7 @@ class Graders:
         live = [
             delivery.message
             for (_, instance), delivery in self._heard.items()
-            if instance.partition(".")[0] in ("all", lane)
+            if lane_in(instance) in (None, lane)
             and delivery.message.state == "running"
             and delivery.arrived_ns > recent_ns
         ]

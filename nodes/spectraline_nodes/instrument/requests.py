@@ -33,7 +33,10 @@ class Desk:
 
     def _requested(self, delivery: Delivery[Request]) -> None:
         request = delivery.message
-        if request.id not in self._seen:  # MQTT may deliver a message twice.
+        if request.id in self._seen:  # MQTT may deliver a message twice.
+            text = "This id came before, so nothing more is done. Give each request its own."
+            self._reply(Reply(id=request.id, ok=False, text=text))
+        else:
             self._seen.append(request.id)
             self._attempt(request, partial(self._begin, request))
 

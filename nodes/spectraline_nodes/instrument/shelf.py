@@ -6,6 +6,7 @@ from typing import Self
 
 from spectraline_models.runtime.model import Model
 from spectraline_nodes.stored import Stored
+from spectraline_schemas import codec
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.fields import Digest
 from spectraline_schemas.files import write_durably
@@ -39,6 +40,9 @@ class Shelf:
             self.active = self._load(self._history.models[-1])
         elif seed:
             self.activate(Loaded.of(Model.load(seed)))
+
+    def has_had(self, path: Path) -> bool:
+        return codec.digest(path.read_bytes()) in self._history.models
 
     @property
     def previous_digest(self) -> str | None:

@@ -56,7 +56,8 @@ class DriftWatch:
         self._published: dict[str, Drift] = {}
         self._alarms: dict[str, str] = {}
         bus.subscribe(topics.MODEL, self._model_announced)
-        bus.subscribe(topics.REFERENCE, self._reference_announced)
+        for lane in self._lanes:  # The broker may still hold the references of a former lane.
+            bus.subscribe(topics.REFERENCE, self._reference_announced, lane=lane)
         bus.subscribe(topics.ACCEPT_DRIFT, self._accept)
         bus.on_connect.append(self._published.clear)
         bus.on_stop.append(self._save)

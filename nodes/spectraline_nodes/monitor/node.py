@@ -1,7 +1,5 @@
 """The monitor node."""
 
-import os
-
 from spectraline_nodes import host
 from spectraline_nodes.bus import Bus, Delivery
 from spectraline_nodes.monitor.drift import DriftWatch
@@ -10,14 +8,12 @@ from spectraline_schemas import topics
 from spectraline_schemas.line.monitor import Monitor
 from spectraline_schemas.messages.items import Sorted
 
-NICENESS = 5
-
 
 def start(bus: Bus) -> None:
     line, settings = bus.line, bus.line.monitor or Monitor()
     refusal = f"Line {line.line!r} already has a monitor. Stop that one first."
     bus.on_stop.append(host.claim(line.folder, "monitor", refusal))
-    os.nice(NICENESS)
+    host.give_way()
     drift = DriftWatch(bus, settings)
     metrics = Metrics(bus, settings, lambda: drift.charts)
 

@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple, TextIO
 
-from spectraline_nodes.drivers import find_driver
+from spectraline_nodes.catalogue import Process
+from spectraline_nodes.drivers import create_driver
 from spectraline_nodes.host import claim
+from spectraline_nodes.operator import find_running
 from spectraline_nodes.sorter.dispatcher import CONFIRMATION_NS
 from spectraline_nodes.sorter.driver import Action, Actuator, Gate
 from spectraline_schemas.errors import InputError
@@ -44,8 +46,9 @@ def fire_in_turn(
     with ExitStack() as stack:
         refusal = f"The sorter of lane {lane.name} is running. Stop the line first."
         stack.callback(claim(folder, "sorter", refusal))
-        create = find_driver("sorter", "spectraline.actuators", settings.kind)
-        actuator: Actuator = create(settings, gate)
+        if find_running(line, [Process("sorter", lane.name)]):
+            raise InputError(refusal)
+        actuator: Actuator = create_driver(settings, gate)
         stack.callback(actuator.close)
         for number, outlet in enumerate(only or sorted(uses)):
             due_ns = time.monotonic_ns() + round((pause_s if number else LEAD_S) * 1e9)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from spectraline_nodes.bus import Bus
-from spectraline_nodes.drivers import find_driver
+from spectraline_nodes.drivers import create_driver
 from spectraline_nodes.sorter.decider import Decision, unheard
 from spectraline_nodes.sorter.driver import Action, Actuator, Gate
 from spectraline_nodes.sorter.journal import Journal
@@ -40,8 +40,7 @@ class Dispatcher:
             confirm=lambda actions, done: bus.call(lambda: self._confirm(actions, done)),
             alarm=lambda name, text: bus.call(lambda: bus.health.alarm(name, text)),
         )
-        create = find_driver("sorter", "spectraline.actuators", lane.sorter.kind)
-        self.actuator: Actuator = create(lane.sorter, gate)
+        self.actuator: Actuator = create_driver(lane.sorter, gate)
         bus.every(0.1, self._tidy)
 
     def carry_out(self, decisions: Sequence[Decision]) -> None:

@@ -5,9 +5,12 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from spectraline_schemas.fields import Text
+from spectraline_schemas.fields import Label, Text
 from spectraline_schemas.limits import MAX_MESSAGE_BYTES
 from spectraline_schemas.messages.base import Message
+
+MAX_IDS = 10_000
+"""In one request."""
 
 
 class Action(BaseModel):
@@ -40,7 +43,7 @@ class StartLot(Action):
     """Stamp the following items with this lot; null ends the lot."""
 
     action: Literal["lot"] = "lot"
-    lot: Annotated[Text, Field(min_length=1, coerce_numbers_to_str=True)] | None
+    lot: Label | None
     attributes: Annotated[dict[Text, Text], Field(max_length=64)] = {}
 
 
@@ -55,7 +58,7 @@ class NameItems(Action):
     """Give the next items these sample ids, typed or scanned, in order."""
 
     action: Literal["name"] = "name"
-    sample_ids: Annotated[list[Text], Field(max_length=10_000)]
+    sample_ids: Annotated[list[Label], Field(max_length=MAX_IDS)]
     replace: bool = False
     """Forget the ids that are still waiting."""
 
@@ -77,7 +80,8 @@ class Request(Message):
 
     max_bytes: ClassVar[int] = MAX_MESSAGE_BYTES
 
-    id: Text = Field(default_factory=lambda: secrets.token_hex(8))
+    id: Label = Field(default_factory=lambda: secrets.token_hex(8))
+    """New for each request."""
     by: Text = "mqtt"
     """Who asks, for the record."""
     do: Annotated[AnyAction, Field(discriminator="action")]

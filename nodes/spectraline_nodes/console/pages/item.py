@@ -34,7 +34,10 @@ def build(frame: Frame, sample_id: str, stream: str, sequence: int) -> None:
             part.show(title=title, items=own[:LISTED], address=frame.address)
 
     async def look_up() -> str:
+        wanted: dict[str, Any]
         wanted = {"stream": stream, "sequence": sequence} if stream else {"sample_id": sample_id}
+        # Lines may share an archive, and lanes their ids.
+        wanted |= {"line": frame.line.line, "lane": frame.lane}
         heard = [item for lane in frame.view.lanes.values() for item in lane.items]
         is_fresh = stream or any(item["sample_id"] == sample_id for item in heard)
         for attempt in range(ATTEMPTS if is_fresh else 1):
