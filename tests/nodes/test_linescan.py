@@ -30,7 +30,8 @@ class Rig:
     def __init__(self, folder):
         self.camera, self.path = Camera(80, 32), folder
         self.dark, self.white = self.camera.write_references(folder)
-        self.lane, self.stopping = SimpleNamespace(name="a"), Event()
+        self.lane = SimpleNamespace(name="a", sorter=SimpleNamespace(travel_ms=8000))
+        self.stopping = Event()
         self.messages, self.alarms = Queue(), {}
         self.alarm, self.events = self.alarms.__setitem__, []
 
@@ -115,6 +116,17 @@ def test_an_object_is_followed_from_one_file_to_the_next(rig, monkeypatch):
     save_cube(rig.path / "1.hdr", frames)
     assert summary(rig.collect(3)) == EXPECTED
     assert "0.hdr" in rig.alarms["bad_file"]
+
+
+@pytest.mark.parametrize(("error_s", "status"), [(-600, "unsynced"), (600, "ok")])
+def test_a_share_s_wrong_clock_shifts_no_gate(rig, error_s, status):
+    rig.lane.sorter.travel_ms = 480_000
+    rig.start(folder=rig.path, frames_per_s=1000)
+    save_cube(rig.path / "1.hdr", rig.frames())
+    os.utime(rig.path / "1.img", (time.time() + error_s,) * 2)
+    readings = rig.collect(3)
+    assert {reading.status for reading in readings} == {status}
+    assert all(reading.clock_ns <= time.monotonic_ns() for reading in readings)
 
 
 def test_a_camera_of_the_user_s_own(rig, monkeypatch):

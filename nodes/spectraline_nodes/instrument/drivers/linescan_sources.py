@@ -10,7 +10,7 @@ from spectraline_data.formats.envi import Cube, open_cube
 from spectraline_data.imaging.correction import Frames
 from spectraline_data.imaging.scan import is_reference, open_matching
 from spectraline_nodes.hardware.alarms import Alarms
-from spectraline_nodes.instrument.arrivals import take
+from spectraline_nodes.instrument.arrivals import take, tolerance_s
 from spectraline_nodes.instrument.driver import Bench
 from spectraline_schemas import topics
 from spectraline_schemas.errors import InputError
@@ -101,8 +101,12 @@ class FolderCamera:
         self._rate = settings.frames_per_s
         self._references = settings.dark, settings.white, settings.belt
         self._stopping, self._alarms = bench.stopping, Alarms(bench.alarm)
+        self._tolerance_s = tolerance_s(bench.lane)
         self._seen: set[_Saved] | None = None
         self._noticed_s: dict[_Saved, float] = {}
+        self._unfinished_s: dict[_Saved, float] = {}
+        """When each of those was last known to be absent or incomplete."""
+        self._looked_s = time.monotonic()
         self._captures: Iterator[Capture] = iter(())
         self._count = 0
 
@@ -116,13 +120,16 @@ class FolderCamera:
         if capture := next(self._captures, None):
             return capture
         self._alarms.expire()
-        present, now_s = self._headers(), time.monotonic()
+        now_s, present = time.monotonic(), self._headers()
         seen = self._seen = (self._seen or set()) & present
         self._noticed_s = {saved: self._noticed_s.get(saved, now_s) for saved in present - seen}
+        self._unfinished_s = {s: self._unfinished_s.get(s, self._looked_s) for s in present - seen}
+        self._looked_s = now_s
         if oldest := min(self._noticed_s, default=None):
             try:
                 cube = open_matching(oldest.path, open_cube(self._white))
             except (InputError, OSError) as error:  # Most likely it is still being written.
+                self._unfinished_s[oldest] = now_s
                 if now_s - self._noticed_s[oldest] > PATIENCE_S:
                     self._alarms.flash("bad_file", str(error))
                     if len(self._noticed_s) > 1:
@@ -132,7 +139,8 @@ class FolderCamera:
                 age_ns = time.time_ns() - cube.data_path.stat().st_mtime_ns
                 if abs(age_ns) > POLL_S * 1e9:
                     seen.add(oldest)
-                    self._captures = self._play(cube, time.monotonic_ns() - max(age_ns, 0))
+                    timely = self._can_be_true(age_ns / 1e9, oldest)
+                    self._captures = self._play(cube, time.monotonic_ns() - max(age_ns, 0), timely)
                     return next(self._captures)
         self._stopping.wait(POLL_S)
         return None
@@ -148,13 +156,22 @@ class FolderCamera:
                     found.add(_Saved(path.stat().st_mtime_ns, path))
         return found
 
-    def _play(self, cube: Cube, end_ns: int) -> Iterator[Capture]:
+    def _can_be_true(self, age_s: float, saved: _Saved) -> bool:
+        """A file's time may be another machine's. One from the future counts as this moment."""
+        most_s = time.monotonic() - self._unfinished_s[saved]
+        if (age_s - most_s if age_s > 0 else most_s) <= self._tolerance_s:
+            return True
+        text = f"The time of {saved.path} cannot be right, so its objects fail safe."
+        self._alarms.flash("untimed", f"{text} Set the clock of the machine that saves it.")
+        return False
+
+    def _play(self, cube: Cube, end_ns: int, timely: bool) -> Iterator[Capture]:
         for top in range(0, len(cube.values), MAX_FRAMES):
             frames = cube.values[top : top + MAX_FRAMES].copy("K")  # The file may be overwritten.
             remaining = len(cube.values) - top - len(frames)
             self._count += len(frames)
             clock_ns = end_ns - round(remaining / self._rate * 1e9)
-            yield Capture(frames, self._count - len(frames), clock_ns)
+            yield Capture(frames, self._count - len(frames), clock_ns, timely=timely)
 
 
 class BusCamera:
