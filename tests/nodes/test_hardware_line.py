@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -172,6 +173,7 @@ def test_a_calibration_is_collected_without_a_model_or_an_alarm(tmp_path):
             listed = sample.stdout.read().splitlines()
         assert listed[:4] == ["sample_id", "typed", "scanned", "1-000003"]
         assert [item["outlet"] for item in items] == [7] * len(lights) + [0]
+        rig.until(lambda: not rig.statuses["instrument"].lanes["1"].samples_to_draw)
         with process(*command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as sample:
             rig.until(lambda: rig.statuses["instrument"].lanes["1"].samples_to_draw)
             replies = []
@@ -263,7 +265,7 @@ def test_an_instrument_and_an_actuator_plug_in(tmp_path):
         {"kind": "lamp", "level": 0.9, "login": {"api_key": "hunter2"}},
         {"kind": "flap", "notes": tmp_path / "flap.txt", "urls": ["acme://me:hunter2@flap"]},
     )
-    env = os.environ | {"PYTHONPATH": str(tmp_path)}
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
     with Rig(tmp_path, *settings, brightness_model(), env) as rig:
         rig.until(lambda: any(item["grade"] == "AA" and item["confirmed"] for item in rig.sorted))
     assert "1" in (tmp_path / "flap.txt").read_text().split()

@@ -141,7 +141,7 @@ class Connection:
         if client.socket() is None:
             self._retry("The broker closed the connection.")
 
-    def _greeted(self, _: Client, __: Any, ___: Any, reason: Any, ____: Any) -> None:
+    def _greeted(self, _: object, __: Any, ___: Any, reason: Any, ____: Any) -> None:
         if reason in ("Not authorized", "Bad user name or password"):
             self._retry(self._credentials.refused(), refused=True)
         elif reason.is_failure:
@@ -150,7 +150,7 @@ class Connection:
             self.connected, self.problem, self.refused = True, None, False
             self._on_connect()
 
-    def _dropped(self, client: Client, *_: Any) -> None:
+    def _dropped(self, client: object, *_: Any) -> None:
         if client is self._client:
             self._retry("The connection to the broker was lost.")
 
@@ -163,5 +163,5 @@ class Connection:
             self._client.loop_misc()
 
 
-def _disable_nagle(_: Client, __: Any, sock: Any) -> None:
+def _disable_nagle(_: object, __: Any, sock: Any) -> None:
     sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

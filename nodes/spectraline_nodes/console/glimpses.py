@@ -94,7 +94,8 @@ class Glimpses:
         self._bus.deafen(topics.RAW, lane=lane)
         self._bus.later(self._pause_s, partial(self._open, lane))
         if axis := self._axes.get((lane, raw.axis)):
-            values, quantity = raw.arrays[SPECTRUM][-1].copy(), axis.quantity or "intensity"
+            values = raw.arrays[SPECTRUM][-1].copy()
+            quantity: str = axis.quantity or "intensity"
             reference = self.references.get((lane, raw.reference))
             if quantity == "counts" and reference and reference.dark and reference.white:
                 dark, white = np.array(reference.dark.counts), np.array(reference.white.counts)

@@ -12,7 +12,7 @@ from spectraline_schemas.topics import Topic
 
 MAX_WAITING = 2048
 MAX_WAITING_BYTES = 256 << 20
-NO_SORTER_S = 3
+NO_SORTER_S = 10
 """A longer silence is no delay, for the broker would have dropped a client that was cut off."""
 
 
