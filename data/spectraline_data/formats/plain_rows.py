@@ -14,7 +14,7 @@ import pyarrow as pa
 from spectraline_data.formats.table import Header
 from spectraline_schemas.spectra import Floats
 
-PIECE_BYTES = 1 << 19
+PIECE_BYTES = 1 << 20
 """About what the processor's cache holds."""
 _LABEL = re.compile(rb'"[^"\r]*"|[^"\r]*')
 
