@@ -228,3 +228,19 @@ def test_a_range_without_empty_bands_is_suggested():
     with pytest.raises(InputError, match="--range 906-1008 avoids"):
         trained(replace(MEATS, values=values))
     assert figures(trained(replace(MEATS, values=values), range="906-1008"))["n"] == 79
+
+
+def test_grades_that_no_lab_value_earns_are_pointed_out():
+    assert "the grade AA or A." in warning(trained(MEATS, grades="haugh"), "earn")
+    assert trained(MEATS, grades="rich>11.5,lean").warnings == []
+
+
+def test_too_few_test_rows_are_pointed_out():
+    assert warning(trained(MEATS, test_size=0.05), "too few test rows (4)")
+
+
+def test_a_group_column_does_not_part_the_replicates_that_a_lab_sheet_found():
+    rows = np.arange(80)
+    spectra = table(X, fat=FAT, sample=rows // 2, tray=rows // 5)
+    groups = trained(replace(spectra, metadata={"group": "sample"}), group="tray").problem.groups
+    assert_array_equal(groups, rows // 10)

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -20,6 +20,7 @@ _FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[ '"]*[=+\-@]|[\t\r])""")
 _GUARD = re.compile(r"""(?:^|(?<=[;\t\r\n]))'(?=[ '"]*[=+\-@]|[\t\r])""")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _CELLS_AT_ONCE = 1 << 18
+_REPLICATE_OF = "replicate_of"
 
 
 def write_csv(stream: TextIO, columns: Mapping[str, Column], *, header: bool = True) -> None:
@@ -45,7 +46,7 @@ def save_csv(path: Path, columns: Mapping[str, Column], encoding: str = "utf-8")
 def wide_columns(spectra: Spectra) -> dict[str, Column]:
     """One row a spectrum: its id, its other columns, then a column for each band.
 
-    The quantity and the unit get a column each where a reader could not tell them otherwise.
+    The quantity, the unit and the groups get a column each where a reader could not tell them.
     """
     stated: dict[str, Column] = {}
     if spectra.quantity:
@@ -56,7 +57,17 @@ def wide_columns(spectra: Spectra) -> dict[str, Column]:
     bands = dict(zip(headings, spectra.values.T, strict=True))
     taken = {"sample_id", *stated, *bands}
     own = {"lab_" * (name.lower() in taken) + name: c for name, c in spectra.columns.items()}
+    if (group := spectra.metadata.get("group")) and group != group_heading(own):
+        own[spectra.heading(_REPLICATE_OF) or _REPLICATE_OF] = spectra.column(group)
     return {"sample_id": spectra.ids, **own, **stated, **bands}
+
+
+def group_heading(headings: Iterable[str]) -> str | None:
+    """The column that says which rows are one sample, in a table from `convert` or `extract`."""
+    spelt = {heading.casefold(): heading for heading in headings}
+    return spelt.get(_REPLICATE_OF) or (
+        spelt.get("group") if {"cube", "object"} <= spelt.keys() else None
+    )
 
 
 def guard(text: str) -> str:

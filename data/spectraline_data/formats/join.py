@@ -90,7 +90,10 @@ def join_lab(spectra: Spectra, lab: LabSheet, folders: Sequence[str] = ()) -> Sp
 def average_replicates(spectra: Spectra) -> Spectra:
     """One mean spectrum for each lab sample or, without a lab sheet, for each id."""
     metadata, columns = dict(spectra.metadata), dict(spectra.columns)
-    names = columns.pop(metadata.pop("group")).tolist() if metadata.get("group") else spectra.ids
+    names = spectra.ids
+    if group := metadata.pop("group", None):
+        names = [label or name for label, name in zip(spectra.labels(group), names, strict=True)]
+        del columns[spectra.heading(group) or group]
     members: dict[str, list[int]] = {}
     for row, name in enumerate(names):
         members.setdefault(name, []).append(row)

@@ -57,9 +57,10 @@ def stack(parts: Sequence[Spectra], source: str) -> Spectra:
         ]
     )
     metadata = {"notes": notes, "files": len(parts), "unit_assumed": not stated}
-    for key in "format", "id_heading", "group":
+    for key in "format", "id_heading":
         if len(found := {part.metadata.get(key) for part in parts}) == 1 and None not in found:
             metadata[key] = found.pop()
+    metadata["group"] = next(filter(None, (part.metadata.get("group") for part in parts)), None)
     ids = [name for part in parts for name in part.ids]
     return Spectra(axis, values, ids, unit, quantity, _columns(parts), metadata, source)
 

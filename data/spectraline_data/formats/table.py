@@ -20,6 +20,7 @@ from spectraline_data.formats.cells import (
     text,
 )
 from spectraline_data.formats.columns import Turned, turn
+from spectraline_data.formats.csv_writer import group_heading
 from spectraline_data.formats.headings import Bands
 from spectraline_data.formats.labels import count_samples, read_labels
 from spectraline_data.formats.layout import (
@@ -134,8 +135,7 @@ def finish_table(
         columns=labels.columns,
         id_heading=labels.id_heading,
         notes=[f"{path}: {note}" for note in notes + labels.notes],
-        # The patches that `extract` cuts from one object belong together.
-        group=spelt["group"] if {"group", "cube", "object"} <= spelt.keys() else None,
+        group=group_heading(labels.columns),
     )
     return replace(spectra, quantity=quantity) if quantity else spectra
 

@@ -10,8 +10,9 @@ from scipy.special import softmax
 
 from spectraline_models.exported import DataWarning
 from spectraline_models.training.assessment import Assessment, Scored
-from spectraline_models.training.problem import name_rows
+from spectraline_models.training.problem import Problem, name_rows
 from spectraline_models.training.samples import FEW_OF_A_CLASS
+from spectraline_models.training.targets import Reference
 from spectraline_models.validate.folds import Indices
 from spectraline_models.validate.merit import RegressionMerit
 from spectraline_schemas.manifest import ClassTarget, Target
@@ -20,6 +21,7 @@ from spectraline_schemas.spectra import Spectra
 SUSPECT_SIGMAS = 4.5
 SUSPECT_CHANCE = 0.01
 USELESS_R2 = 0.1
+FEWEST_TEST_ROWS = 10
 
 
 @contextmanager
@@ -36,6 +38,11 @@ def hearing(texts: list[str]) -> Iterator[None]:
 def cautions(assessment: Assessment, target: Target, spectra: Spectra) -> Iterator[str]:
     name, held_out = target.name, assessment.held_out
     merit = held_out.merit
+    if assessment.test and merit.n < FEWEST_TEST_ROWS:
+        yield (
+            f"The figures of {name} rest on too few test rows ({merit.n}) to trust. Hold out "
+            f"{FEWEST_TEST_ROWS} or more, or leave out --split to cross-validate on all the rows."
+        )
     if isinstance(merit, RegressionMerit):
         if merit.r2 < USELESS_R2:
             yield (
@@ -66,6 +73,20 @@ def cautions(assessment: Assessment, target: Target, spectra: Spectra) -> Iterat
             f"Suspect lab values of {name}, far from what their spectra predict: "
             f"{name_rows(spectra, suspects)}. They were kept; check them, and empty the cell of "
             "any that is wrong."
+        )
+
+
+def unearned_grades(problem: Problem) -> Iterator[str]:
+    """Limits in the wrong unit, or for another target, would send every item to one outlet."""
+    if problem.grades is None:
+        return
+    ruled = {condition.target for rule in problem.grades.rules for condition in rule.conditions}
+    references = [reference for reference in problem.references if reference.name in ruled]
+    earned = Reference.graded(references, problem.grades).values[problem.calibration]
+    if unearned := [name for name in problem.grades.names if name not in earned]:
+        yield (
+            f"No calibration row's lab values earn the grade {' or '.join(unearned)}. Check the "
+            "limits in --grades, or add such samples: the model is untried there."
         )
 
 

@@ -65,7 +65,7 @@ def _by_column(spectra: Spectra, rows: Indices, column: str) -> tuple[Indices, I
     if len(others := words[~calibration & ~test]):
         listed = ", ".join(map(repr, np.unique(others)[:5].tolist()))
         warnings.append(
-            f"{len(others):,} rows are neither cal nor test ({listed}) and are left out."
+            f"Rows that are neither cal nor test ({listed}) are left out: {len(others):,}."
         )
     return rows[calibration], rows[test], warnings
 

@@ -14,7 +14,7 @@ from spectraline_models.runtime.model import Model
 from spectraline_models.runtime.predictions import Predictions
 from spectraline_models.runtime.steps import Step
 from spectraline_models.training.assessment import Assessment, assess, figures
-from spectraline_models.training.cautions import cautions, hearing
+from spectraline_models.training.cautions import cautions, hearing, unearned_grades
 from spectraline_models.training.gates import fit_gate, variation
 from spectraline_models.training.options import Options
 from spectraline_models.training.problem import Problem, name_rows, pose
@@ -79,12 +79,13 @@ def assemble(recipe: Recipe, problem: Problem, assessments: Sequence[Assessment]
         targets.append(_target(assessment, f"y{index}"))
         steps += assessment.fit.steps(targets[-1].output)
         warnings += cautions(assessment, targets[-1], spectra)
+    warnings += unearned_grades(problem)
     used = np.concatenate([rows, problem.test])
     blocks = np.array_split(used, len(used) // 1024 + 1)
     statistics = np.concatenate([gate.build()(spectra.values[block]) for block in blocks])
     if len(odd := used[statistics.max(axis=1) > 1]):
         warnings.append(
-            f"{len(odd):,} spectra are unlike the rest, and would be outliers on the line: "
+            "Some spectra are unlike the rest, and would be outliers on the line: "
             f"{name_rows(spectra, odd)}. They were kept; check how they were measured."
         )
     return Model.from_steps(

@@ -113,15 +113,11 @@ def pose(spectra: Spectra, targets: Sequence[str], options: Options) -> Problem:
     with np.errstate(over="ignore"):
         spectra = replace(spectra, values=spectra.values.astype(np.float32, copy=False))
 
-    warnings = [
-        f"{count:,} of {len(spectra):,} rows have no {reference.name} and are left out for it."
-        for reference in references
-        if (count := np.sum(~reference.known))
-    ]
+    warnings = [gap for reference in references for gap in reference.gaps()]
     finite = np.isfinite(spectra.values).all(axis=1)
     if not finite.all():
         warnings.append(
-            f"{np.sum(~finite):,} spectra with empty or infinite bands are left out: "
+            "Spectra with empty or infinite bands are left out: "
             f"{name_rows(spectra, np.flatnonzero(~finite))}.{_complete_range(spectra)}"
         )
     usable = np.flatnonzero(finite & np.any([r.known for r in references], axis=0))
@@ -137,7 +133,7 @@ def pose(spectra: Spectra, targets: Sequence[str], options: Options) -> Problem:
     warnings += doubts + left_out
     if len(shared := test[np.isin(groups[test], groups[calibration])]):
         warnings.append(
-            f"{len(shared):,} test rows are duplicates or replicates of calibration rows, which "
+            "Some test rows are duplicates or replicates of calibration rows, which "
             f"flatters the test figures: {name_rows(spectra, shared)}."
         )
     if MIN_ROWS <= len(calibration) < len(usable):

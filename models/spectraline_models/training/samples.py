@@ -24,7 +24,7 @@ def find_samples(
     named, warnings = named_samples(spectra, rows, references, column)
     if n_copies := len(rows) - copies.max() - 1:
         warnings.append(
-            f"{n_copies:,} spectra are exact duplicates of others; each stays in its twin's fold."
+            f"Exact duplicates of other spectra: {n_copies:,}. Each stays in its twin's fold."
         )
     groups = stated = merged([copies, named])
     if not (column or spectra.metadata.get("group")):
@@ -48,10 +48,10 @@ def find_samples(
 def named_samples(
     spectra: Spectra, rows: Indices, references: Sequence[Reference], column: str | None
 ) -> tuple[Indices, list[str]]:
-    """As `find_samples`, but only by the group column and the ids."""
+    """As `find_samples`, but only by the group column, the lab sheet and the ids."""
     ids = codes(spectra.ids[row] for row in rows)
-    if column := column or spectra.metadata.get("group"):
-        groups = codes(spectra.column(column)[rows])
+    if columns := [name for name in (column, spectra.metadata.get("group")) if name]:
+        groups = merged([codes(spectra.column(name)[rows]) for name in columns])
         both = merged([groups, ids])
         # Ids that start again in each batch would chain all the batches into one.
         return groups if both.max() < groups.max() / 2 else both, []

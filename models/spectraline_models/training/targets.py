@@ -1,6 +1,6 @@
 """A target's reference values: numbers from a laboratory, or classes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -32,6 +32,12 @@ class Reference:
             np.isfinite(self.values) if self.classes is None else self.values != ""
         )
         return known
+
+    def gaps(self) -> Iterator[str]:
+        """A warning, if some rows have no value."""
+        if count := np.sum(~self.known):
+            share = f"{count:,} of {len(self.values):,}"
+            yield f"{share} rows have no {self.name} and are left out for it."
 
     @classmethod
     def graded(cls, references: Sequence[Reference], grades: Grades) -> Self:

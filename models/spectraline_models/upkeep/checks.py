@@ -79,8 +79,7 @@ def check_set(
             warnings.append(f"{spectra.source} has no column {target.name}, which is skipped.")
             continue
         reference = _reference(spectra, target, sources)
-        if missing := np.sum(~reference.known):
-            warnings.append(f"{missing:,} rows have no {target.name} and are left out for it.")
+        warnings += reference.gaps()
         if isinstance(target, ClassTarget):
             reference = _respelled(reference, target.classes)
             if unknown := sorted(set(reference.values.tolist()) - {"", *target.classes}):

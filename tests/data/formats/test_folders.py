@@ -6,6 +6,7 @@ from openpyxl import Workbook
 
 from spectraline_data.formats import read
 from spectraline_data.formats.lab import read_lab
+from spectraline_data.formats.writing import write
 from spectraline_schemas.errors import InputError
 
 AXIS = np.arange(400.0, 500, 2)
@@ -154,3 +155,13 @@ def test_averaging_rows_whose_lab_values_differ_is_noted(tmp_path):
         (tmp_path / f"{name}.csv").write_text(f"id,fat,900,902,904\n1,{fat},0.1,0.2,0.3\n")
     (note,) = read(tmp_path, average=True).metadata["notes"]
     assert "differ in fat" in note
+
+
+@pytest.mark.parametrize("name", ["joined.csv", "joined.parquet"])
+def test_replicates_are_still_known_in_a_converted_table(tmp_path, name):
+    spectra, lab = folder(tmp_path / "scans", ["1_a", "1_b", "2_a"], "egg,fat\n1,5\n2,6\n")
+    write(tmp_path / name, read(spectra, lab=lab))
+    scan(tmp_path / "more.txt", 9)
+    back = read(tmp_path / "more.txt", tmp_path / name)
+    assert back.labels(back.metadata["group"]).tolist() == ["", "1", "1", "2"]
+    assert read(tmp_path / "more.txt", tmp_path / name, average=True).ids == ["more", "1", "2"]
