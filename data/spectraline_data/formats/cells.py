@@ -91,6 +91,8 @@ def typed_column(cells: Sequence[Cell], mark: DecimalMark) -> NDArray[Any]:
     else:
         return np.array([numbers.get(cell, np.nan) for cell in cells], float)
     labels = {cell: text(cell) for cell in filled}
+    if "+" in labels.values():  # Beside positive results, a dash is a negative one.
+        labels |= {cell: "-" for cell in set(cells) if text(cell) in ("-", "–")}
     return np.array([labels.get(cell, "") for cell in cells], object)
 
 

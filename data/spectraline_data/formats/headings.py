@@ -19,6 +19,8 @@ _BAND_WORDS = re.compile(
     r"[artw]?|w[lnv]|wave\w*|lambda|λ|band|abs\w*|refl\w*|trans\w*|spc|spectr\w*|[nm]ir"
 )
 _HEADING = re.compile(r"(\D*?)((?:^-)?\d+(?:[ '.,_]\d+)*(?:e[+-]?\d+)?)(\D*)")
+_CHANNEL = re.compile(r"^(\D+\d+ ?[(\[](?=\d)|[a-z]+\d{1,2}[ _:-]+(?=\d{3}))")
+"""What numbers a band before its position, as in `F1 415 nm` and `Band 1 (415 nm)`."""
 _PUNCTUATION = re.compile(r"[\s_.:()\[\]-]")
 _MAX_STRAYS = 4
 
@@ -79,7 +81,7 @@ def _parse(heading: Cell, mark: DecimalMark) -> tuple[str, float, bool] | None:
     words, units = "", 0
     if isinstance(heading, str) and not heading.replace(".", "", 1).isdecimal():
         bare, units = _UNIT.subn("", folded(heading))
-        if not (match := _HEADING.fullmatch(bare)):
+        if not (match := _HEADING.fullmatch(_CHANNEL.sub("", bare) if units else bare)):
             return None
         words, heading = _PUNCTUATION.sub("", match[1] + match[3]), match[2].replace("_", ".")
         if not units and not _BAND_WORDS.fullmatch(words):

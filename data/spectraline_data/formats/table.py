@@ -21,11 +21,12 @@ from spectraline_data.formats.cells import (
 )
 from spectraline_data.formats.columns import Turned, turn
 from spectraline_data.formats.csv_writer import group_heading
-from spectraline_data.formats.headings import Bands
+from spectraline_data.formats.headings import NEAREST, Bands
 from spectraline_data.formats.labels import count_samples, read_labels
 from spectraline_data.formats.layout import (
     HEAD_ROWS,
     Row,
+    bands_in,
     caption,
     filled,
     find_layout,
@@ -90,6 +91,8 @@ def _read_body(
             continue
         if row == header.cells or (not values and _are_units(cells)):
             continue
+        if any(_holds_rows(cell, width) for cell in own):
+            raise ValueError(f"a quotation mark in {noun} {line} is never closed; remove it")
         labels.append(own)
         values.append(_floats(cells, header, f"{noun} {line}"))
     if not values:
@@ -113,6 +116,9 @@ def finish_table(
     headings = [header.cells[place] for place in places]
     if turned:
         label_rows, values = _without_repeated_axes(label_rows, values, bands)
+    elif repeats := _repeated_headings(headings, label_rows, values, bands):
+        label_rows = [row for index, row in enumerate(label_rows) if index not in repeats]
+        values = np.delete(values, list(repeats), axis=0)
     for stray in filter(header.cells.__getitem__, bands.strays):
         _check_stray(
             header.cells[stray], [row[places.index(stray)] for row in label_rows], values, header
@@ -173,7 +179,35 @@ def _floats(cells: Row, header: Header, where: str) -> Floats:
 
 def _are_units(cells: Row) -> bool:
     """Whether these are the words, such as AU, of a second row of headings."""
-    return all(isinstance(c, str) and not is_gap(c) and number(c, ".") is None for c in cells)
+    return all(
+        isinstance(cell, str) and not is_gap(cell) and number(cell.rstrip("% "), ".") is None
+        for cell in cells
+    )
+
+
+def _holds_rows(cell: Cell, width: int) -> bool:
+    return isinstance(cell, str) and "\n" in cell and max(map(cell.count, ",;\t|")) >= width - 1
+
+
+def _repeated_headings(
+    headings: Row, label_rows: Sequence[Row], values: Floats, bands: Bands
+) -> set[int]:
+    """The rows that head another table pasted below. Its columns must be the same."""
+    names, repeats = list(map(folded, headings)), set()
+    steps = np.diff(values[:, :8])
+    in_order = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    for row in np.flatnonzero(in_order & (values[:, 0] >= min(NEAREST, bands.positions[0]))):
+        labels = list(map(folded, label_rows[row]))
+        same_bands = np.abs(values[row] / bands.positions - 1).max() < 1e-4
+        named = any(labels) and set(labels) <= set(names)
+        if same_bands and labels == names:
+            repeats.add(int(row))
+        elif same_bands or (named and (axis := bands_in(values[row].tolist(), ".")) and axis.even):
+            raise ValueError(
+                f"another table with other columns begins after its spectrum {row:,}; "
+                "save each table in a file of its own"
+            )
+    return repeats
 
 
 def _without_repeated_axes(

@@ -353,3 +353,45 @@ def test_a_very_wide_table_of_columns_with_lab_values_on_top(tmp_path, monkeypat
     monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
     monkeypatch.setattr(large_csv, "HEAD_BYTES", 1)
     check(read(save(tmp_path, transposed(clean()))))
+
+
+@pytest.mark.parametrize("heading", ["F{} {:g}nm", "Band {} ({:g} nm)", "ch{}_{:g}nm"])
+def test_a_channel_number_is_no_part_of_the_wavelength(tmp_path, heading):
+    headings, *body = clean()
+    headings[3:] = (heading.format(*band) for band in enumerate(AXIS.round().tolist(), 1))
+    assert read(save(tmp_path, [headings, *body])).axis.tolist() == AXIS.round().tolist()
+
+
+@pytest.mark.parametrize("large_bytes", [0, 1 << 30])
+def test_the_headings_of_a_pasted_table_are_not_a_spectrum(tmp_path, monkeypatch, large_bytes):
+    monkeypatch.setattr(delimited, "LARGE_BYTES", large_bytes)
+    rows = clean()
+
+    def pasted(names, axis):
+        return save(tmp_path, [*rows[:4], [*names, *map("{:.3f}".format, axis)], *rows[4:]])
+
+    check(read(pasted(["Sample_ID", "SPLIT", "Fat"], AXIS)))
+    for names, axis in (["sample_id", "fat", "split"], AXIS), (rows[0][:3], AXIS + 300):
+        with pytest.raises(InputError, match="another table"):
+            read(pasted(names, axis))
+
+
+def test_ditto_marks_do_not_swallow_rows(tmp_path):
+    rows = clean()
+    rows[2][1] = rows[4][1] = '"'
+    (tmp_path / "a.csv").write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+    with pytest.raises(InputError, match="quotation mark in row 3"):
+        read(tmp_path / "a.csv")
+
+
+def test_a_dash_beside_plus_signs_is_a_label(tmp_path):
+    results = ["salmonella", "+", "-", "++", "", "-", "+"]
+    rows = [[*row, result] for row, result in zip(clean(), results, strict=True)]
+    assert read(save(tmp_path, rows)).column("salmonella").tolist() == results[1:]
+
+
+def test_percent_signs_in_the_bands_are_named(tmp_path):
+    headings, *body = clean()
+    rows = [headings, *([*row[:3], *(f"{cell}%" for cell in row[3:])] for row in body)]
+    with pytest.raises(InputError, match=r"row 2 has '.*%'"):
+        read(save(tmp_path, rows))
