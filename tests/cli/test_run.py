@@ -2,6 +2,7 @@
 
 import json
 import signal
+from functools import partial
 from itertools import groupby
 
 import numpy as np
@@ -26,12 +27,14 @@ def is_gone(process):
 
 
 @pytest.mark.parametrize(
-    ("number", "embedded"), [(signal.SIGINT, "1"), (signal.SIGTERM, "0"), (signal.SIGKILL, "0")]
+    ("number", "embedded"), [(signal.SIGINT, "1"), (signal.SIGHUP, "0"), (signal.SIGKILL, "0")]
 )
 def test_no_process_is_left_behind(tmp_path, monkeypatch, number, embedded):
     monkeypatch.setenv("SPECTRALINE_EMBEDDED_BROKER", embedded)
     plugin = {"name": "idle", "command": ["python", "-c", "import time; time.sleep(600)"]}
-    with lines.running(eggs.egg_line(tmp_path, rate=50, plugins=[plugin])) as run:
+    line_file = eggs.egg_line(tmp_path, rate=50, plugins=[plugin])
+    without_nohup = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
+    with lines.running(line_file, preexec_fn=without_nohup) as run:
         faults.wait_for_grading(tmp_path)
         children = psutil.Process(run.pid).children(recursive=True)
         assert len(children) >= 8

@@ -5,7 +5,8 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from spectraline_nodes.host import SUPERVISED
@@ -22,6 +23,23 @@ def tethered(command: Sequence[str]) -> list[str]:
     return ["/bin/sh", "-c", script, "sh", *command]
 
 
+@contextmanager
+def family_lock(path: Path) -> Iterator[Sequence[int]]:
+    """A lock for children to inherit. Those of a killed supervisor hold it while they stop."""
+    if os.name != "posix":
+        yield ()
+        return
+    import fcntl
+
+    with path.open("ab") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            print("Waiting for the nodes of the last run to stop.", file=sys.stderr)
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield (file.fileno(),)
+
+
 class Child:
     def __init__(
         self,
@@ -30,8 +48,9 @@ class Child:
         folder: Path | None = None,
         environment: Mapping[str, str] | None = None,
         niceness: int = 0,
+        inherits: Sequence[int] = (),
     ) -> None:
-        self._niceness = niceness
+        self._niceness, self._inherits = niceness, inherits
         self.title, self._command, self._folder = title, command, folder
         self._environment = {**os.environ, SUPERVISED: "1", **(environment or {})}
         self.restarts = 0
@@ -79,6 +98,7 @@ class Child:
             stdout=sys.__stderr__,
             cwd=self._folder,
             env=self._environment,
+            pass_fds=self._inherits,
             process_group=0 if os.name == "posix" else None,
         )
         if self._niceness and os.name == "posix":

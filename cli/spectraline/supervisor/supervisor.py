@@ -5,11 +5,11 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from spectraline.supervisor.child import Child
+from spectraline.supervisor.child import Child, family_lock
 from spectraline.supervisor.plugins import start_plugins
 from spectraline.supervisor.private_broker import start_private_broker
 from spectraline_nodes.bus.address import address_file
@@ -28,7 +28,7 @@ class Supervisor:
     def __init__(self, line: Line) -> None:
         self.line = line
         self.interrupted = False
-        """Ctrl-C or SIGTERM has come."""
+        """Ctrl-C or SIGTERM has come, or the terminal has closed."""
         self.nodes: list[Child] = []
         self.tiers: list[list[Child]] = [[] for _ in range(5)]
 
@@ -40,7 +40,7 @@ class Supervisor:
             for child in tier:
                 child.keep_running()
 
-    def start(self, line_file: Path) -> None:
+    def start(self, line_file: Path, lock: Sequence[int]) -> None:
         line = self.line
         if line.broker is None:
             self.tiers[4].append(start_private_broker(line))
@@ -49,7 +49,7 @@ class Supervisor:
             command = [sys.executable, "-P", "-m", "spectraline", "node", process.node]
             command += [str(line_file), *process.options]
             niceness = _niceness(line, process.node)
-            self.nodes.append(Child(process.title, command, niceness=niceness))
+            self.nodes.append(Child(process.title, command, niceness=niceness, inherits=lock))
             self.tiers[STOP_ORDER.get(process.node, 2)].append(self.nodes[-1])
 
     def stop(self, pause: Callable[[float], object] = time.sleep) -> None:
@@ -75,6 +75,12 @@ def _niceness(line: Line, node: str) -> int:
     return round(math.log(lanes, 1.25))
 
 
+def _stop_signals() -> Iterator[int]:
+    yield from (signal.SIGINT, signal.SIGTERM)
+    if os.name == "posix" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Under nohup.
+        yield signal.SIGHUP
+
+
 @contextmanager
 def supervise(line_file: Path) -> Iterator[Supervisor]:
     """Run a line for the length of the block, which must keep calling `poll`."""
@@ -82,14 +88,15 @@ def supervise(line_file: Path) -> Iterator[Supervisor]:
     refusal = f"Line {line.line!r} is already running from {line.folder}. Stop that one first."
     with ExitStack() as stack:
         stack.callback(claim(line.folder, "run", refusal))
+        lock = stack.enter_context(family_lock(line.folder / "nodes.lock"))
         if twin := find_running(line, processes(line)):
             raise InputError(
                 f"A line called {line.line!r} already has its {twin.title} on {line.broker}. "
                 "Stop that line, or give this one another name."
             )
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in _stop_signals():
             earlier = signal.signal(number, lambda *_: setattr(supervisor, "interrupted", True))
             stack.callback(signal.signal, number, earlier)
         stack.callback(supervisor.stop)
-        supervisor.start(line_file)
+        supervisor.start(line_file, lock)
         yield supervisor
