@@ -21,6 +21,7 @@ from tests.support.rig import Rig, brightness_model, light_of, outlet_of
 
 PATIENT = {"timeout_ms": 3000, "watchdog_ms": 3000}
 BY_REQUEST = {"integration_ms": 2, "dwell_ms": 3000}
+BRIGHT_EGG = Inbox(wavelengths_nm=[400, 1100], values=[0.8, 0.8], quantity="transmittance")
 
 
 def archived(rig, query):
@@ -78,6 +79,21 @@ def test_a_hundred_items_a_second_reach_their_pins(tmp_path):
     for outlet, pin in pins.items():
         sent = [item for item in items if item["outlet"] == int(outlet)]
         assert sum(i["confirmed"] for i in sent) <= len(rig.rises()[f"GPIO{pin}"]) <= len(sent)
+
+
+def test_a_stop_waits_for_the_items_on_a_long_belt(tmp_path):
+    sorter = {"kind": "gpio", "pins": {"1": 17, "2": 27, "3": 22}, "heartbeat_pin": 4}
+    sorter |= {"travel_ms": 8000, "tolerance_ms": 2000}
+    with Rig(tmp_path, {"kind": "mqtt"}, sorter, brightness_model()) as rig:
+        graded = []
+        rig.bus.subscribe(topics.GRADED, graded.append)
+        rig.bus.publish(topics.INBOX, BRIGHT_EGG, lane="1")
+        rig.until(lambda: graded)
+    (pulse_s,) = rig.rises()["GPIO17"]
+    assert rig.rises()["GPIO4"][-1] > pulse_s - 2
+    assert archived(rig, "select outlet, confirmed from items") == [
+        {"outlet": 1, "confirmed": True}
+    ]
 
 
 def test_the_line_alarms_fails_safe_and_recovers(tmp_path):
@@ -212,8 +228,7 @@ def test_spectra_that_were_held_up_on_their_way_move_no_gate(tmp_path):
     with Rig(tmp_path, {"kind": "mqtt"}, {"travel_ms": 2000}, brightness_model()) as rig:
 
         def send():
-            egg = Inbox(wavelengths_nm=[400, 1100], values=[0.8, 0.8], quantity="transmittance")
-            rig.bus.publish(topics.INBOX, egg, lane="1")
+            rig.bus.publish(topics.INBOX, BRIGHT_EGG, lane="1")
 
         rig.nodes["instrument"].send_signal(signal.SIGSTOP)
         send()

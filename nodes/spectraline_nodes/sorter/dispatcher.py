@@ -21,6 +21,7 @@ from spectraline_schemas.line import Lane
 from spectraline_schemas.messages.items import Sorted, SortedItem
 
 CONFIRMATION_NS = 2_000_000_000
+LAST_ITEMS_S = 20
 
 
 class Dispatcher:
@@ -64,7 +65,7 @@ class Dispatcher:
 
     def close(self) -> None:
         """Let items that are on their way reach the gate, then leave it safe."""
-        self._bus.run_until(lambda: not self.unconfirmed, 3)
+        self._bus.run_until(lambda: not self.unconfirmed, LAST_ITEMS_S)
         self.actuator.close()
         self._bus.call(lambda: self._confirm(list(self.unconfirmed), False))
 

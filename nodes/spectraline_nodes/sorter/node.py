@@ -108,7 +108,8 @@ class Sorter:
     def _beat(self) -> None:
         now_s, alarm = time.monotonic(), self._bus.health.alarm
         hears = now_s - self._heard_s < SILENCE_S
-        if hears and self._bus.connected and not self._is_closed:
+        # While it stops, a watchdog must not cut the gates off from the last items.
+        if ((hears and self._bus.connected) or self._bus.stopping) and not self._is_closed:
             self._dispatcher.actuator.beat()
         self._decider.sweep(time.monotonic_ns(), time.time_ns(), most=2048)
         self._carry_out()
