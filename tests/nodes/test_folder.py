@@ -79,6 +79,16 @@ def test_files_stay_taken_when_their_folder_moves(start, scans):
     assert stays_quiet(start(path="moved"))
 
 
+def test_a_file_that_goes_is_not_kept_in_memory_nor_taken_again_if_it_returns(start, scans):
+    bench = start()
+    (scans / "egg.csv").write_text(scan(1))
+    items(bench)
+    away = (scans / "egg.csv").rename(scans.with_name("egg.csv"))
+    wait_for(lambda: stays_quiet(bench) and not bench.driver._taken)
+    away.rename(scans / "egg.csv")
+    assert stays_quiet(bench)
+
+
 def test_the_line_s_own_archive_is_not_watched(start, tmp_path):
     bench = start(path=".", pattern="*.csv")
     (tmp_path / "archive").mkdir()

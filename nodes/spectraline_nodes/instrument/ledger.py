@@ -23,9 +23,10 @@ class Ledger:
             "create table if not exists taken(name primary key, size, modified_ns, spectra, digest)"
         )
 
-    def load(self) -> dict[str, Entry]:
-        rows = self._database.execute("select * from taken")
-        return {os.fsdecode(name): Entry(*entry) for name, *entry in rows}
+    def load(self, name: str) -> Entry:
+        query = "select * from taken where name = ?"
+        row = self._database.execute(query, [os.fsencode(name)]).fetchone()
+        return Entry(*row[1:]) if row else Entry(-1, -1)
 
     def save(self, name: str, entry: Entry) -> None:
         self._database.execute(

@@ -62,7 +62,8 @@ class Watcher:
         self._longest_gap_s = USUAL_GAP_S + tolerance_s(bench.lane)
         self._own_folders = {bench.line.archive.resolve(), bench.line.state.resolve()}
         self._ledger = Ledger(bench.folder / "taken.sqlite")
-        self._taken = self._ledger.load()
+        self._taken: dict[str, Entry] = {}
+        """Only of the files that are there now; the ledger remembers the rest."""
         self._seen: dict[str, Sighting] = {}
         self._shapes: set[tuple[bytes, bool]] = set()
         self._ready: deque[Reading] = deque()
@@ -107,7 +108,8 @@ class Watcher:
                 f"Cannot watch {error.filename}: {error.strerror}. Check `path` in the line file, "
                 "and that the share is mounted."
             ) from None
-        fresh = {n: v for n, v in versions.items() if self._taken.get(n, ())[:2] != v}
+        self._taken = {name: self._taken.get(name) or self._ledger.load(name) for name in versions}
+        fresh = {n: v for n, v in versions.items() if self._taken[n][:2] != v}
         self._seen = {name: sighting for name, sighting in self._seen.items() if name in fresh}
         if status == "ok" and (new := fresh.keys() - self._seen.keys()):
             status = self._timing(sum(not header_beside(self._settings.path / n) for n in new))
@@ -179,7 +181,7 @@ class Watcher:
             if out_of_patience:
                 self._alarms.flash("bad_file", f"A file gave no spectrum. {error}")
                 lost = Reading(sighting.appeared_ns, status="invalid", sample_id=_id(path.stem))
-                before = self._taken.get(name, Entry(0, 0))
+                before = self._taken[name]
                 self._take(name, Entry(*sighting.version, *before[2:]), [lost])
             return
         self._shapes.add(shape)
@@ -190,7 +192,7 @@ class Watcher:
         axis = Axis(positions=spectra.axis.tolist(), unit=spectra.unit, quantity=spectra.quantity)
         with np.errstate(over="ignore"):
             values = spectra.values.astype(np.float32)
-        before = self._taken.get(name, Entry(0, 0))
+        before = self._taken[name]
         has_grown = codec.digest(values[: before.spectra].tobytes()) == before.digest
         rows = range(before.spectra if has_grown else 0, len(values))
         status = self._timing(len(rows)) if sighting.status == "ok" else sighting.status
