@@ -8,21 +8,23 @@ import pytest
 from spectraline_nodes.fit import make_adapter
 from spectraline_nodes.instrument.references import References
 from spectraline_schemas.errors import InputError
+from spectraline_schemas.line.instrument import InstrumentSettings
 from spectraline_schemas.messages.context import Axis, ReferenceSpectrum
 from tests.support.rig import brightness_model
 
 AXIS = Axis(positions=list(range(501, 1001)), quantity="counts")
+SETTINGS = InstrumentSettings(kind="seabreeze", reference_hours=8)
 EXPOSURE = {"serial": "A", "integration_ms": 10}
 DARK, WHITE = np.full(500, 1000.0), np.full(500, 41_000.0)
 
 
 def taken(folder, white=WHITE, age_h=0):
     """As a node finds them at its next start."""
-    references, time_ns = References(folder, 8), time.time_ns() - int(age_h * 3.6e12)
+    references, time_ns = References(folder, SETTINGS), time.time_ns() - int(age_h * 3.6e12)
     for kind, counts in (("dark", DARK), ("white", white)):
         spectrum = ReferenceSpectrum(counts=counts.tolist(), time_ns=time_ns, exposure=EXPOSURE)
         references.take(kind, spectrum, AXIS)
-    references = References(folder, 8)
+    references = References(folder, SETTINGS)
     references.review(AXIS, EXPOSURE)
     return references
 

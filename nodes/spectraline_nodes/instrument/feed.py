@@ -21,7 +21,7 @@ from spectraline_nodes.spool.frames import Kind
 from spectraline_nodes.spool.log import SpoolFull
 from spectraline_nodes.spool.recorder import Recorder
 from spectraline_nodes.stored import Stored
-from spectraline_schemas import topics
+from spectraline_schemas import codec, topics
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.limits import MAX_TEXT
 from spectraline_schemas.line import Lane
@@ -32,8 +32,12 @@ from spectraline_schemas.messages.context import Axis
 from spectraline_schemas.messages.items import Status, Trigger, TriggeredItem
 from spectraline_schemas.messages.status import LaneState
 
+NO_RULES = "The model has no grade rules, so items fail safe. Run `spectraline deploy --grades`."
+
 
 class _LastAxis(Stored):
+    instrument: str = ""
+    """The hash of its settings. With others, it may give another axis."""
     axis: Axis | None = None
 
 
@@ -57,7 +61,10 @@ class Feed:
         self.notices = Notices(bus, lane, self.recorder)
         self.labels = Labels(lane, folder, self.recorder)
         self._axis_path = folder / "axis.json"
-        self.axis = self._saved_axis = _LastAxis.load(self._axis_path).axis
+        instrument = codec.digest(lane.model_dump_json(include={"instrument"}).encode())
+        last = _LastAxis.load(self._axis_path)
+        self._last = last if last.instrument == instrument else _LastAxis(instrument=instrument)
+        self.axis = self._last.axis
         """The latest, against which a new model is checked."""
         self._deadline_ms = lane.sorter.deadline_ms
         self.on_ping: list[Callable[[], object]] = []
@@ -116,9 +123,12 @@ class Feed:
             for notice in (active and active.file, self.axis, self._references.valid):
                 if notice:
                     self.notices.use(notice)
-            if self.axis is not self._saved_axis:
-                self._saved_axis = _LastAxis(axis=self.axis).saved(self._axis_path).axis
-        self._bus.health.alarm(f"model {self.lane.name}", self.fit(active)[1])
+            if self.axis is not self._last.axis:
+                self._last = self._last.saved(self._axis_path, axis=self.axis)
+        complaint = self.fit(active)[1]
+        if active and self.lane.sorter.outlets and not active.model.grade_names:
+            complaint = complaint or NO_RULES
+        self._bus.health.alarm(f"model {self.lane.name}", complaint)
 
     def state(self) -> LaneState:
         active, valid = self.shelf.active, self._references.valid

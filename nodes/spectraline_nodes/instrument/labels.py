@@ -2,9 +2,11 @@
 
 import time
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
 
 from spectraline_nodes.spool.frames import Kind
+from spectraline_nodes.spool.log import SpoolFull
 from spectraline_nodes.spool.recorder import Recorder
 from spectraline_nodes.stored import Stored
 from spectraline_schemas.errors import InputError
@@ -16,7 +18,7 @@ MAX_WAITING_IDS = 100_000
 
 
 class _Lot(Stored):
-    lot: str | None = None
+    record: Lot | None = None
 
 
 class Labels:
@@ -24,7 +26,11 @@ class Labels:
 
     def __init__(self, lane: Lane, folder: Path, recorder: Recorder) -> None:
         self._lane, self._recorder, self._path = lane, recorder, folder / "lot.json"
-        self.lot = _Lot.load(self._path).lot
+        record = _Lot.load(self._path).record
+        self.lot = record.lot if record else None
+        if record:  # The archive may be a new one. It shows a repeated record once.
+            with suppress(SpoolFull):
+                recorder.append(Kind.LOT, record.encode())
         self.to_draw = 0
         self._ids: deque[str] = deque()
 
@@ -33,10 +39,12 @@ class Labels:
         return self._ids.popleft() if self._ids else given or f"{self._lane.name}-{number:06}"
 
     def start_lot(self, action: StartLot) -> str:
+        record = None
         if action.lot:
-            lot = Lot(time_ns=time.time_ns(), lot=action.lot, attributes=action.attributes)
-            self._recorder.append(Kind.LOT, lot.encode())
-        self.lot = _Lot(lot=action.lot).saved(self._path).lot
+            record = Lot(time_ns=time.time_ns(), lot=action.lot, attributes=action.attributes)
+            self._recorder.append(Kind.LOT, record.encode())
+        _Lot(record=record).saved(self._path)
+        self.lot = action.lot
         return f"Lot {self.lot} has started." if self.lot else "The lot has ended."
 
     def draw(self, action: DrawSamples) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from spectraline_nodes.stored import Stored
 from spectraline_schemas.errors import InputError
+from spectraline_schemas.line.instrument import InstrumentSettings
 from spectraline_schemas.messages.context import Axis, Reference, ReferenceSpectrum
 
 WARNING_SHARE = 0.9
@@ -19,15 +20,19 @@ UNLIT = 0.001
 
 
 class _Saved(Stored):
+    instrument: str = ""
+    """Its kind. The simulator's references must never correct what takes its place."""
     reference: Reference | None = None
 
 
 class References:
     """Ages run on the monotonic clock. Only the time between two starts is taken from UTC."""
 
-    def __init__(self, folder: Path, hours: float) -> None:
-        self._path, self._lifetime_s = folder / "reference.json", hours * 3600
-        self.latest = _Saved.load(self._path).reference
+    def __init__(self, folder: Path, settings: InstrumentSettings) -> None:
+        self._path, self._instrument = folder / "reference.json", settings.kind
+        self._lifetime_s = settings.reference_hours * 3600
+        saved = _Saved.load(self._path)
+        self.latest = saved.reference if saved.instrument == self._instrument else None
         self._usable = self._without_unlit_bands()
         self._taken_s = {
             kind: time.monotonic() - abs(time.time_ns() - spectrum.time_ns) / 1e9
@@ -56,7 +61,8 @@ class References:
                     "dark, and check the lamp and the tile for the white."
                 )
         reference = Reference(axis=axis.digest, dark=pair.get("dark"), white=pair.get("white"))
-        self.latest = _Saved(reference=reference).saved(self._path).reference
+        _Saved(instrument=self._instrument, reference=reference).saved(self._path)
+        self.latest = reference
         self._usable = self._without_unlit_bands()
         self._taken_s[kind] = time.monotonic()
 

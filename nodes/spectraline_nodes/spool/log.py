@@ -28,7 +28,7 @@ class SpoolFull(InputError):
 class _Identity(Stored):
     id: str = Field(default_factory=lambda: secrets.token_hex(8))
     start: int = 0
-    """Records below this number belong to an earlier id."""
+    """Records below this number are never sent again."""
 
 
 @dataclass
@@ -113,6 +113,10 @@ class Spool:
     def renumber(self, start: int) -> None:
         """Take a new id for the records from `start` on."""
         self._identity = _Identity(start=start).saved(self._identity_path)
+
+    def settle(self) -> None:
+        """All is stored, so an archive that replaces the present one must not get it again."""
+        self._identity = self._identity.saved(self._identity_path, start=self.end)
 
     def sync(self) -> None:
         """The slow disk work. One other thread may do it while records are appended."""

@@ -107,3 +107,5 @@ class Recorder:
         self._syncer.join()
         self.spool.sync()
         self._bus.health.on_alarm.remove(self._alarmed)
+        if shipper.stored >= self.spool.end:
+            self.spool.settle()
