@@ -1,9 +1,10 @@
 import errno
+import shutil
 from io import FileIO
 from itertools import islice
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from spectraline_nodes.spool import frames, log
@@ -35,11 +36,15 @@ steps = st.one_of(
 
 
 @given(st.lists(steps, max_size=60))
+@example(
+    [("append", b""), ("crash", b""), ("append", b""), ("read", 1), ("crash", b""), ("store", 1)]
+)
 def test_whatever_is_not_stored_can_be_read_again(tmp_path_factory, script):
     folder = tmp_path_factory.mktemp("spool")
     spool, owed = open_spool(folder), {}
-    identity = spool.id
+    identity, shipped = spool.id, 0
     for step, value in [*script, ("read", 100)]:
+        shipped = max(shipped, spool.synced)
         if step == "append":
             try:
                 spool.append(Kind.RAW, value)
@@ -48,7 +53,7 @@ def test_whatever_is_not_stored_can_be_read_again(tmp_path_factory, script):
             except SpoolFull:
                 assert spool.size >= spool.limit_bytes
         elif step == "store":
-            stored = int(value * spool.synced)
+            stored = int(value * shipped)  # After a crash, that may be more than is synced.
             spool.forget(stored)
             owed = {number: payload for number, payload in owed.items() if number >= stored}
         elif step == "crash":
@@ -97,3 +102,13 @@ def test_a_write_that_the_disk_cuts_short_leaves_no_trace(tmp_path, monkeypatch)
     Disk.room = 10**6
     spool.append(Kind.RAW, b"after")
     assert [r.payload for r in read_all(spool).values()] == [b"checkpoint", b"before", b"after"]
+
+
+def test_a_spool_that_cannot_be_synced_takes_no_more_items(tmp_path):
+    spool = open_spool(tmp_path / "spool")
+    spool.append(Kind.RAW, b"egg")
+    shutil.rmtree(tmp_path / "spool")  # The open file would still take writes.
+    with pytest.raises(SpoolFull, match="Cannot sync"):
+        spool.sync()
+    with pytest.raises(SpoolFull, match="Cannot sync"):
+        spool.append(Kind.RAW, b"egg")

@@ -60,6 +60,7 @@ class Spool:
         self._unsynced = deque(segment.path for segment in self._segments)
         self._obsolete: deque[Path] = deque()
         self._cursor = (-1, 0)
+        self._unsyncable: str | None = None
 
     @property
     def id(self) -> str:
@@ -71,8 +72,8 @@ class Spool:
 
     def append(self, kind: Kind, payload: bytes, *, past_limit: bool = False) -> None:
         """When this returns, the record outlives the process. `sync` makes it outlive the power."""
-        if self.size >= self.limit_bytes and not past_limit:
-            raise SpoolFull(f"The spool {self._folder} has reached its limit")
+        if (self.size >= self.limit_bytes or self._unsyncable) and not past_limit:
+            raise SpoolFull(self._unsyncable or f"The spool {self._folder} has reached its limit")
         try:
             full = min(SEGMENT_BYTES, self.limit_bytes // 8)
             if self._file is None or self._segments[-1].size >= full:
@@ -120,8 +121,23 @@ class Spool:
 
     def sync(self) -> None:
         """The slow disk work. One other thread may do it while records are appended."""
+        try:
+            self._sync()
+        except OSError as error:
+            self._unsyncable = f"Cannot sync the spool {self._folder}: {error.strerror}"
+            raise SpoolFull(self._unsyncable) from None
+        self._unsyncable = None
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+    def _sync(self) -> None:
         while self._obsolete:
-            self._obsolete.popleft().unlink()
+            path = self._obsolete.popleft()
+            if path == self._unsynced[0]:  # It was stored before this start.
+                self._unsynced.popleft()
+            path.unlink(missing_ok=True)
         end = self.end
         if end == self.synced:
             return
@@ -133,10 +149,6 @@ class Spool:
         for _ in paths[1:]:
             self._unsynced.popleft()
         self.synced = end
-
-    def close(self) -> None:
-        if self._file:
-            self._file.close()
 
     def _begin_segment(self) -> None:
         path = self._folder / f"{self.end:020}.spool"

@@ -84,11 +84,14 @@ class Recorder:
 
     def _keep_syncing(self) -> None:
         while not self._closed.wait(0.02 if self._bus.stopping else SYNC_S):
-            try:
-                self.spool.sync()
-            except OSError as error:
-                self._refusal = (f"Cannot sync a spool: {error.strerror}", time.monotonic())
+            self._sync()
             self._bus.call(self._shipper.ship)
+
+    def _sync(self) -> None:
+        try:
+            self.spool.sync()
+        except SpoolFull as error:
+            self._refusal = (str(error), time.monotonic())
 
     def _close(self) -> None:
         """Wait while the archiver makes progress. What is left goes out at the next start."""
@@ -105,7 +108,7 @@ class Recorder:
             self._bus.run_until(lambda: shipper.stored >= self.spool.end, 0.05)
         self._closed.set()
         self._syncer.join()
-        self.spool.sync()
+        self._sync()
         self._bus.health.on_alarm.remove(self._alarmed)
         if shipper.stored >= self.spool.end:
             self.spool.settle()
