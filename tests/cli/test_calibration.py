@@ -52,6 +52,13 @@ def test_predict_prints_values_intervals_grades_and_statuses(folder, tmp_path):
         assert row["status"] == "ok"
 
 
+def test_predict_writes_what_it_would_print_and_spares_its_input(folder, tmp_path):
+    predict = ("predict", folder / "meat.model", folder / "new.csv")
+    spectraline(*predict, "-o", tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == spectraline(*predict).stdout
+    assert "one of the inputs" in spectraline(*predict, "-o", folder / "new.csv", status=2).stderr
+
+
 def test_validate_finds_a_bias_that_adjust_removes(folder, tmp_path):
     parent, child, lab = folder / "meat.model", tmp_path / "adjusted.model", tmp_path / "lab.csv"
     write(lab, replace(NEW, columns={"fat": FAT + 0.5}))
