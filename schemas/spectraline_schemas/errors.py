@@ -18,5 +18,7 @@ def explain(error: ValidationError) -> str:
         text = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
             text = "unknown key; check its spelling or remove it"
+        elif problem["type"] == "missing":
+            text = "missing; add it"
         complaints.append(f"{place}: {text}" if place else text)
     return "; ".join(complaints)

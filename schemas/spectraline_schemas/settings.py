@@ -2,9 +2,11 @@
 
 import tomllib
 import unicodedata
+from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 
 from spectraline_schemas.errors import InputError, explain
 from spectraline_schemas.limits import MAX_SETTINGS_BYTES
@@ -21,14 +23,30 @@ class Settings(BaseModel):
         defer_build=True,
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _know_every_key(cls, table: Any, info: ValidationInfo) -> Any:
+        if not isinstance(table, dict) or cls.model_config["extra"] != "forbid":
+            return table
+        for key in (key for key in table if key not in cls.model_fields):
+            if key in (info.context or {}).get("top_keys", ()):
+                cure = "move it to the top of the file, above every [table]"
+            elif close := get_close_matches(key.lower(), cls.model_fields, 1, cutoff=0.7):
+                cure = f"did you mean {close[0]!r}?"
+            else:
+                cure = f"remove it, or choose from {', '.join(cls.model_fields)}"
+            raise ValueError(f"unknown key {key!r}; {cure}")
+        return table
+
 
 def read_settings[S: Settings](path: Path, schema: type[S]) -> S:
-    """Read and check a TOML file. Validators find its folder in their context."""
+    """Read and check a TOML file. Validators find its `folder` and `top_keys` in their context."""
     if path.stat().st_size > MAX_SETTINGS_BYTES:
         raise InputError(f"{path} is over {MAX_SETTINGS_BYTES:,} bytes; is it the right file?")
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        return schema.model_validate(table, context={"folder": path.absolute().parent})
+        context = {"folder": path.absolute().parent, "top_keys": schema.model_fields}
+        return schema.model_validate(table, context=context)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8.") from None
     except RecursionError:
@@ -43,4 +61,8 @@ def _cure(error: tomllib.TOMLDecodeError) -> str:
     character = error.doc[error.pos : error.pos + 1]
     if not character.isascii():
         return f"Retype the {unicodedata.name(character, 'character').lower()} there as plain text."
+    if character == "`":
+        return "Remove the lines of backticks, which only fence an example."
+    if error.msg.startswith(("Cannot", "Duplicate")):
+        return "That key or table is given twice; keep one."
     return "Put text in quotes, and write decimals with a point and paths with forward slashes."

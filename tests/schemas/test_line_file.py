@@ -27,8 +27,15 @@ def test_paths_are_relative_to_the_file(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "complaint"),
     [
-        ("archive =", "archiv =", "archiv: unknown key"),
-        ("fail_safe", "failsafe", "failsafe: unknown key"),
+        ("archive =", "archiv =", "unknown key 'archiv'; did you mean 'archive'"),
+        ("fail_safe", "failsafe", "unknown key 'failsafe'; did you mean 'fail_safe'"),
+        ('"mqtt" }', '"mqtt", rate = 10 }', "'rate'; remove it, or choose from kind, .*quantity"),
+        ("3 } }", "3 } }\n[monitor]\nkeep_items_days = 9", "move it to the top"),
+        ("[[lanes]]", "[lanes]", "double brackets"),
+        ("archive =", "model =", "given twice"),
+        ("fail_safe", "travel_ms", "given twice"),
+        ("line =", "```toml\nline =", "Remove the lines of backticks"),
+        ("travel_ms = 400, ", "", "travel_ms: missing; add it"),
         ('"eggs"', '"eggs/#"', "letters, digits"),
         ('"1"', '"status"', "reserved"),
         ("400", "-1", "travel_ms"),

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Hashable
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.fields import Name
@@ -76,6 +76,13 @@ class Line(BrokerOptions, ArchiveOptions):
     """`run` starts the monitor if this table is present."""
     plugins: list[Plugin] = []
     lanes: Annotated[list[Lane], Field(min_length=1, max_length=1000)]
+
+    @field_validator("lanes", "plugins", mode="before")
+    @classmethod
+    def _check_brackets(cls, tables: Any, info: ValidationInfo) -> Any:
+        if isinstance(tables, dict):
+            raise ValueError(f"begin each with [[{info.field_name}]], in double brackets")
+        return tables
 
     @model_validator(mode="after")
     def _check_lanes(self) -> Self:
