@@ -1,7 +1,8 @@
 """The manual is true: its commands run, its options exist, and its links lead somewhere.
 
-Blocks fenced as `sh` run in page order, in a folder with the examples and the simulated eggs.
-Those fenced as `console` need hardware or a user's files, so only their options are checked.
+Blocks fenced as `sh` or `python` run in page order, in a folder with the examples and the simulated
+eggs. Those fenced as `console` need hardware or a user's files, so only their options are checked.
+Those fenced as `py` are fragments, or need a line around them, and are only compiled.
 """
 
 import os
@@ -55,14 +56,17 @@ def keep_running(line_file, stack):
     lines.wait_for(lambda: subprocess.run(status, capture_output=True).returncode == 0)
 
 
-@each([page for page in MANUAL if blocks(page, "sh")])
+@each([page for page in MANUAL if blocks(page, "sh", "python")])
 def test_commands_run(page, start, tmp_path):
     folder = shutil.copytree(start, tmp_path / "work")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    runners = {"sh": [commands.program("bash"), "-euo", "pipefail"], "python": [sys.executable]}
     with ExitStack() as stack:
-        for block in blocks(page, "sh"):
+        for language, block in FENCE.findall(page.read_text("utf-8")):
+            if language not in runners:
+                continue
             result = subprocess.run(
-                [commands.program("bash"), "-euo", "pipefail", "-c", RUN.sub("", block)],
+                [*runners[language], "-c", RUN.sub("", block)],
                 cwd=folder,
                 env=os.environ | {"PATH": path},
                 stdin=subprocess.DEVNULL,
@@ -90,7 +94,7 @@ def test_options_exist(page):
 
 @each(PAGES)
 def test_code_parses(page, tmp_path):
-    for block in blocks(page, "python"):
+    for block in blocks(page, "python", "py"):
         compile(block, page.name, "exec")
     for block in blocks(page, "toml"):
         if {"line", "lanes"} <= tomllib.loads(block).keys():
