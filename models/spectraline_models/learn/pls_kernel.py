@@ -62,15 +62,14 @@ def fit_folds(
     shares = masks / masks.sum(axis=1, keepdims=True)
     y_means = Y[0] + shares @ (Y - Y[0])
     R = Y.T - y_means[:, :, None]
+    W = ((masks[:, None] * R).reshape(-1, n) @ X).reshape(n_folds, k, p)
     T = np.zeros((n_folds, n_components, n))
     V = np.zeros((n_folds, n_components, p))
     Q = np.zeros((n_folds, n_components, k))
     floor = RANK_TOLERANCE * np.vdot(X, X)
     alive = np.ones(n_folds, dtype=bool)
     for a in range(min(n_components, p, n - 1)):
-        # 1. w is along Xᵀ(m ⊙ r), or is the leading singular vector of those for all targets.
-        U = masks[:, None] * R
-        W = (U.reshape(-1, n) @ X).reshape(n_folds, k, p)
+        # 1. w is along W = Xᵀ(m ⊙ r), or is the leading singular vector of those for all targets.
         S = W if band_weights is None else W * band_weights[:, None]
         w = S[:, 0] if k == 1 else np.vecmat(np.linalg.eigh(S @ W.mT)[1][:, :, -1], S)
         # 2. z = Xw, centred on the training rows.
@@ -85,9 +84,15 @@ def fit_folds(
         scale = np.divide(1, np.sqrt(d), out=np.zeros(n_folds), where=alive)[:, None]
         T[:, a] = z * scale
         V[:, a] = (w - np.vecmat(c, V[:, :a])) * scale
-        # 5. q = ⟨t, r⟩, and r loses qt.
-        Q[:, a] = np.matvec(U, T[:, a])
-        R -= Q[:, a, :, None] * T[:, a, None]
+        # 5. q = ⟨t, r⟩, and r loses qt. With many targets, it costs far less to take that from W
+        # (Dayal and MacGregor 1997), and t is orthogonal to what r would have lost.
+        u = masks * T[:, a]
+        Q[:, a] = np.matvec(R, u)
+        if k == 1:
+            R -= Q[:, a, :, None] * T[:, a, None]
+            W = ((masks * R[:, 0]) @ X)[:, None]
+        else:
+            W -= Q[:, a, :, None] * (u @ X)[:, None]
     return Components(T, V, Q, y_means)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import xxhash
+from threadpoolctl import threadpool_limits
 
 from spectraline_models.recipes.schema import Recipe, load_recipe
 from spectraline_models.runtime.model import Model
@@ -72,7 +73,9 @@ def train(
 def assemble(recipe: Recipe, problem: Problem, assessments: Sequence[Assessment]) -> Model:
     """The model file. Nothing in it but its figures and warnings depends on the test rows."""
     spectra, rows = problem.spectra, problem.calibration
-    gate = fit_gate(spectra.values[rows], problem.groups[rows])
+    with threadpool_limits(1):  # As in `assess`: the same bytes on any number of cores.
+        gate = fit_gate(spectra.values[rows], problem.groups[rows])
+        spread = variation(spectra.values[rows])
     steps = [Step(gate, (SPECTRUM,), GATE, "preprocess")]
     targets, warnings = [], list(problem.warnings)
     for index, assessment in enumerate(assessments):
@@ -93,7 +96,7 @@ def assemble(recipe: Recipe, problem: Problem, assessments: Sequence[Assessment]
         steps,
         targets,
         bands=np.unique(np.concatenate([assessment.fit.bands for assessment in assessments])),
-        variation=variation(spectra.values[rows]),
+        variation=spread,
         axis_unit=spectra.unit,
         quantity=spectra.quantity,
         gates=[GATE],

@@ -16,9 +16,10 @@ from spectraline_schemas.spectra import Floats
 def direct(primary: Floats, secondary: Floats, shrinkage: float) -> list[Operation]:
     """x + (x − x̄s)·Xs⁺(Xp − Xs) + x̄p − x̄s, with the standards Xp and Xs centred."""
     mean, shift = secondary.mean(axis=0), (primary - secondary).mean(axis=0)
-    U, singular, V = np.linalg.svd(secondary - mean, full_matrices=False)
-    gains = singular / (singular**2 + shrinkage * (singular @ singular) + 1e-300)
-    left, right = V.T * gains, U.T @ (primary - secondary - shift)
+    left = (secondary - mean).T
+    gram = left.T @ left
+    ridge = (shrinkage * gram.trace() or 1) * np.eye(len(gram))
+    right = np.linalg.solve(gram + ridge, primary - secondary - shift)
     return [_low_rank(1, left, right, shift - mean @ left @ right)]
 
 
@@ -34,9 +35,8 @@ def piecewise(
     grams = windows.mT @ windows
     ridges = shrinkage * np.trace(grams, axis1=1, axis2=2) + 1e-300
     moments = np.vecmat((primary - secondary - (primary - secondary).mean(axis=0)).T, windows)
-    taps = np.linalg.solve(grams + ridges[:, None, None] * np.eye(width), moments[..., None])[
-        ..., 0
-    ]
+    grams += ridges[:, None, None] * np.eye(width)
+    taps = np.linalg.solve(grams, moments[..., None])[..., 0]
     taps[:, half] += 1
     first, last = np.zeros((2, width, half))
     for band in range(half):
