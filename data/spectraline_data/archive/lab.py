@@ -51,7 +51,7 @@ def import_lab(archive: Archive, sheet: LabSheet, where: str | None = None) -> I
     notes = list(joined.metadata["notes"])
     for target in sheet.columns:
         cells = joined.columns[target].tolist()
-        values = _numbers(sheet, target, cells, notes)
+        values = _numbers(sheet, target, cells)
         for item, cell, value in zip(items, cells, values, strict=True):
             if word := text(cell):
                 label = word if isinstance(cell, str) else None
@@ -78,16 +78,11 @@ def import_lab(archive: Archive, sheet: LabSheet, where: str | None = None) -> I
     return Imported(len(set(ids)), len(items), list(sheet.columns), before["replaced"], notes)
 
 
-def _numbers(sheet: LabSheet, target: str, cells: list[Cell], notes: list[str]) -> list[Any]:
+def _numbers(sheet: LabSheet, target: str, cells: list[Cell]) -> list[float | None]:
     """Each cell's number or None, for a result such as `<0.1` turns its column into text."""
     mark = decimal_mark(sheet.columns[target].tolist())
     with refusing(Path(sheet.source), "a lab sheet"):
-        values = [number(cell, mark) for cell in cells]
-    words = [text(cell) for cell, value in zip(cells, values, strict=True) if value is None]
-    if 0 < len(words := list(filter(None, words))) < len(values) - values.count(None):
-        listing = ", ".join(map(repr, list(dict.fromkeys(words))[:5]))
-        notes.append(f"{sheet.source}: {target} has text among its numbers: {listing}.")
-    return values
+        return [number(cell, mark) for cell in cells]
 
 
 def _find(archive: Archive, sheet: LabSheet, where: str | None) -> list[Item]:

@@ -1,17 +1,21 @@
 """Lab sheets: reference values by sample id."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
 from spectraline_data.formats.cells import DecimalMark, folded, number, text
+from spectraline_data.formats.headings import find_bands
 from spectraline_data.formats.kinds import identify, refusing
 from spectraline_data.formats.labels import count_samples, id_rank, read_labels
 from spectraline_data.formats.layout import HEAD_ROWS, Row, filled
 from spectraline_data.formats.table import table_mark
+
+FEWEST_BANDS = 8
+"""Fewer headings, such as A260, A280 and A320, may be the lab's own results."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +84,14 @@ def lab_sheet(source: str, table: Iterable[Row], usual_mark: DecimalMark = None)
     ]
     if not named:
         raise ValueError("it has no row with a sample id")
-    labels = read_labels(headings, named, table_mark(rows[start:], usual_mark))
+    mark = table_mark(rows[start:], usual_mark)
+    bands = find_bands(tuple(headings), mark, "")
+    spectrum = set(bands.places.tolist()) if bands and len(bands.places) >= FEWEST_BANDS else set()
+    kept = [place for place in range(len(headings)) if place not in spectrum]
+    labels = read_labels([headings[i] for i in kept], [[r[i] for i in kept] for r in named], mark)
     notes = labels.notes
+    if spectrum:
+        notes.append(f"Left out {len(spectrum):,} columns that are a spectrum's bands.")
     if len(named) < len(body):
         notes.append(f"Left out {len(body) - len(named):,} rows of totals or without a sample id.")
     notes = [f"{source}: {note}" for note in notes]
@@ -129,4 +139,6 @@ def _from_workbook(path: Path, sheets: dict[str, list[Row]]) -> LabSheet:
                     )
     headings = list(dict.fromkeys(key for record in records.values() for key in record))
     merged = ([record.get(key, "") for key in headings] for record in records.values())
-    return lab_sheet(str(path), [headings, *merged])
+    whole = lab_sheet(str(path), [headings, *merged])
+    notes = dict.fromkeys(note for sheet in (*read, whole) for note in sheet.notes)
+    return replace(whole, notes=list(notes))

@@ -27,6 +27,7 @@ ID_HEADINGS = (
 _SUMMARY = re.compile(
     r"((grand |sub)?totals?|sum|mean|average|avg|median|min|max|sd|std|std?\W{0,2}dev[a-z.]*):?"
 )
+_NUMERIC = re.compile(r"[+−-]?[\d '’.,]+(e[+-]?\d+)?%?", re.IGNORECASE)
 _UNNAMED = re.compile(r"(unnamed: \d+|__index_level_\d+__)?")
 
 
@@ -96,7 +97,16 @@ def read_labels(
             column = np.array([changes.get(label, label) for label in column], object)
             read_as = ", ".join(f"{rare!r} as {usual!r}" for rare, usual in changes.items())
             notes.append(f"Column {name!r}: read {read_as}.")
+        if column.dtype == object and (words := _stray_words(column)):
+            notes.append(f"{name} has text among its numbers: {', '.join(map(repr, words[:5]))}.")
         # Neither of two columns with one heading answers to it, so neither is used by mistake.
         seen[key := folded(name)] += 1
         columns[f"{name} ({seen[key]})" if uses[key] > 1 else name] = column
     return Labels(ids, id_heading, columns, notes)
+
+
+def _stray_words(column: NDArray[Any]) -> list[str]:
+    """The cells, such as `<0.1`, that turn a column of mostly numbers into text."""
+    filled = list(filter(None, column))
+    words = [cell for cell in filled if not _NUMERIC.fullmatch(cell)]
+    return list(dict.fromkeys(words)) if 2 * len(words) < len(filled) else []

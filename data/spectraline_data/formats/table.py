@@ -89,7 +89,7 @@ def _read_body(
             if words := "".join(map(text, own)).strip("`"):
                 notes.append(f"Left out {noun} {line} ({words[:60]!r}), which has no spectrum.")
             continue
-        if row == header.cells or (not values and _are_units(cells)):
+        if row == header.cells or (not values and _are_units(row[0], cells)):
             continue
         if any(_holds_rows(cell, width) for cell in own):
             raise ValueError(f"a quotation mark in {noun} {line} is never closed; remove it")
@@ -177,8 +177,10 @@ def _floats(cells: Row, header: Header, where: str) -> Floats:
     return values
 
 
-def _are_units(cells: Row) -> bool:
-    """Whether these are the words, such as AU, of a second row of headings."""
+def _are_units(first: Cell, cells: Row) -> bool:
+    """Whether these are a second row of headings: words such as AU, or dashes beside no id."""
+    if not text(first) and all(text(cell) in ("-", "–", "—") for cell in cells):
+        return True
     return all(
         isinstance(cell, str) and not is_gap(cell) and number(cell.rstrip("% "), ".") is None
         for cell in cells

@@ -98,6 +98,23 @@ def test_lab_sheets_as_people_save_them(tmp_path, text):
     np.testing.assert_array_equal(list(sheet.columns.values()), [[1.5, np.nan]])
 
 
+def test_a_spectrum_beside_the_lab_values_is_no_lab_value(tmp_path):
+    workbook = Workbook(write_only=True)
+    scans = [["id", *AXIS], *([name, *AXIS / 1000] for name in "abc")]
+    results = [["id", "fat", "A260", "A280", "A320"], ["a", 5], ["b", 6], ["c", "<0.5", 1, 2, 3]]
+    for rows in scans, results:
+        sheet = workbook.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    workbook.save(path := tmp_path / "study.xlsx")
+    sheet = read_lab(path)
+    assert list(sheet.columns) == results[0][1:]
+    assert [note.removeprefix(f"{path}: ") for note in sheet.notes] == [
+        "Left out 50 columns that are a spectrum's bands.",
+        "fat has text among its numbers: '<0.5'.",
+    ]
+
+
 def test_a_workbooks_sheets_add_rows_and_columns(tmp_path):
     workbook = Workbook(write_only=True)
     for rows in [["Notes"]], [["id", "fat"], [1, 5]], [["id", "fat", "pH"], [2, 6, 7.5]]:
