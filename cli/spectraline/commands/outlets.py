@@ -2,11 +2,11 @@ from typing import Annotated
 
 import typer
 
-from spectraline.commands._line import LINE, LaneName, LineFile
+from spectraline.commands._line import LaneName, LineFile
 
 
 def command(
-    line_file: LineFile = LINE,
+    line_file: LineFile,  # No default: the bare word, typed to list the outlets, must move no gate.
     lane: LaneName = None,
     outlet: Annotated[
         list[int] | None, typer.Option(metavar="N", help="Only this outlet. May be repeated.")
