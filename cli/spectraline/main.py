@@ -30,7 +30,11 @@ def build_app(arguments: list[str]) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
     @app.callback()
-    def spectraline() -> None:
+    def spectraline(
+        _version: bool = typer.Option(
+            False, "--version", callback=show_version, help="Print the version."
+        ),
+    ) -> None:
         """Grade food on a moving line from its spectrum."""
 
     panels = {name: panel for panel, names in PANELS.items() for name in names}
@@ -41,6 +45,14 @@ def build_app(arguments: list[str]) -> typer.Typer:
         else:
             app.command(name, rich_help_panel=panels[name])(command)
     return app
+
+
+def show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("spectraline", version("spectraline"))
+        sys.exit()
 
 
 def main() -> None:

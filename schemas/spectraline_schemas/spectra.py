@@ -1,6 +1,7 @@
 """Spectra in memory, whatever file or instrument they came from."""
 
 import re
+import shlex
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -56,7 +57,7 @@ class Spectra:
     def column(self, name: str) -> NDArray[Any]:
         """The column that `heading` finds."""
         if (heading := self.heading(name)) is None:
-            known = ", ".join(self.columns) or "none besides the bands"
+            known = ", ".join(map(shlex.quote, self.columns)) or "none besides the bands"
             raise InputError(f"{self.source} has no column {name!r}. Its columns are: {known}.")
         return self.columns[heading] if heading in self.columns else np.array(self.ids, object)
 

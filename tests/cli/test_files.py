@@ -1,6 +1,7 @@
 """`inspect` and `convert`, and training from a folder."""
 
 import json
+import tomllib
 from typing import get_args
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 
 from spectraline.commands._data import QuantityName
 from spectraline_schemas.spectra import Quantity
-from tests.support.commands import spectraline
+from tests.support.commands import ROOT, spectraline
 
 AXIS = np.arange(1000, 1040, 2)
 
@@ -60,3 +61,8 @@ def test_train_from_a_folder_and_inspect_the_model(scans):
     assert (facts["points"], facts["quantity"]) == (20, "absorbance")
     assert facts["targets"][0]["figures"]["rmse"] < 0.2
     assert "1000 to 1038 nm" in spectraline("inspect", "fat.model", cwd=scans).stdout
+
+
+def test_the_version_is_the_projects():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    assert spectraline("--version").stdout == f"spectraline {project['version']}\n"

@@ -227,12 +227,14 @@ def test_sql_prints_csv_and_json_in_which_text_stays_text(folder):
 
 def test_the_prompt_survives_a_mistake(folder):
     keyboard, terminal = pty.openpty()
+    os.write(keyboard, b'FROM items WHERE grade = "A";\n')
     os.write(keyboard, b"FROM eggs;\nSELECT count(*) * 1001\nFROM items;\nquit\n")
     command = [*SPECTRALINE, "sql", "--archive", folder]
     result = subprocess.run(command, stdin=terminal, capture_output=True, text=True, timeout=120)
     os.close(keyboard)
     os.close(terminal)
     assert "The views are: items" in result.stderr
+    assert "'single' quotes" in result.stderr
     assert "80080" in result.stdout
 
 
@@ -294,7 +296,7 @@ def test_lab_values_become_columns_and_a_later_import_corrects_them(copy):
 
 def test_a_word_among_decimal_commas_is_told_and_changes_no_number(copy):
     done = import_sheet(copy, "id;salt\ns3;1,234\ns4;<0,1\ns5;2,5\n")
-    assert "salt has text among its numbers: '<0,1'" in done.notes[-1]
+    assert "salt has text among its numbers: '<0,1'" in done.notes[0]
     with open_archive(copy) as opened:
         found = opened.sql("SELECT value FROM lab WHERE target = 'salt' ORDER BY sequence")
         assert found.fetchall() == [(1.234,), (None,), (2.5,)]

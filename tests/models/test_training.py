@@ -88,7 +88,16 @@ def test_replicates_stay_together_whether_or_not_they_are_named(group):
 def test_a_column_that_looks_like_a_group_is_pointed_out():
     values, fat, samples = replicated()
     fat += np.random.default_rng(1).normal(0, 0.1, 120)
-    assert "give --group batch" in warning(trained(table(values, fat=fat, batch=samples)), "batch")
+    salt = np.array(["<0.5", *(f"{n}.5" for n in samples[1:])], object)
+    training = trained(table(values, fat=fat, salt=salt, **{"batch no": samples}))
+    assert "give --group 'batch no'" in warning(training, "similar spectra")
+    assert not any("salt" in text for text in training.warnings)
+
+
+def test_an_infinite_lab_value_is_the_one_that_is_blamed():
+    values, fat, _ = replicated()
+    with pytest.raises(InputError, match="fat is 'inf'"):
+        trained(table(values, fat=np.array([*map(str, fat[1:]), "inf"], object)))
 
 
 def test_a_copy_across_the_split_is_named():

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from spectraline.commands._data import QuantityName
+from spectraline.commands._data import QUANTITIES, QuantityName
 
 if TYPE_CHECKING:
     from spectraline_data.imaging.segment import Belt
@@ -17,7 +17,9 @@ def _option(text: str, metavar: str | None = None, **options: Any) -> Any:
 
 Dark = Annotated[Path | None, _option("The dark reference.", "CUBE")]
 White = Annotated[Path | None, _option("The white reference.", "CUBE")]
-CubeQuantity = Annotated[QuantityName | None, _option("What a corrected cube holds.")]
+CubeQuantity = Annotated[
+    QuantityName | None, _option(f"What a corrected cube holds: {QUANTITIES}.", "NAME")
+]
 BeltText = Annotated[
     str,
     _option("A cube of the empty belt, or none if food fills the picture.", "auto|none|CUBE"),

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 import typer
 
@@ -23,6 +23,7 @@ QuantityName = Literal[
     "kubelka_munk",
     "irradiance",
 ]
+QUANTITIES = ", ".join(get_args(QuantityName))
 
 
 def _option(name: str, text: str, metavar: str | None = None) -> Any:
@@ -41,7 +42,9 @@ class Data:
         Path | None, _option("--lab", "A sheet of lab values, joined on sample id.", "FILE")
     ] = None
     average: Annotated[bool, _option("--average", "Average each sample's replicates.")] = False
-    quantity: Annotated[QuantityName | None, _option("--quantity", "What the values are.")] = None
+    quantity: Annotated[
+        QuantityName | None, _option("--quantity", f"What the values are: {QUANTITIES}.", "NAME")
+    ] = None
     unit: Annotated[
         Literal["nm", "cm-1"] | None, _option("--unit", "The axis unit, if the file names none.")
     ] = None

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from spectraline.commands._data import Data, QuantityName, read_data
+from spectraline.commands._data import QUANTITIES, Data, QuantityName, read_data
 from spectraline.commands._model import (
     AsJson,
     ModelFile,
@@ -38,7 +38,8 @@ def command(
         int, typer.Option(min=0, max=50, help="The bands on each side that PDS draws on.")
     ] = 5,
     quantity: Annotated[
-        QuantityName | None, typer.Option(help="What the new instrument's values are.")
+        QuantityName | None,
+        typer.Option(metavar="NAME", help=f"What the new instrument's values are: {QUANTITIES}."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:

@@ -209,4 +209,6 @@ def explained() -> Iterator[None]:
         names = ", ".join(views.VIEWS)
         raise InputError(f"The query failed. {first_line} The views are: {names}.") from None
     except (duckdb.Error, pa.ArrowInvalid, OSError) as error:
-        raise InputError(f"The query failed. {error}") from None
+        hint = "\nText goes in 'single' quotes. DESCRIBE items lists a view's columns."
+        is_unknown = "Referenced column" in str(error)
+        raise InputError(f"The query failed. {error}{hint if is_unknown else ''}") from None

@@ -113,7 +113,7 @@ class Model:
         try:
             return cls(bytes(content))
         except Exception as error:  # Whatever a damaged zip, array or step raises.
-            if not content.startswith(b"PK"):
+            if not content.startswith(b"PK") or model_file.MANIFEST.encode() not in content:
                 raise InputError(
                     f"{source} is not a Spectraline model; give the file that `train` wrote."
                 ) from None

@@ -1,6 +1,9 @@
 """Decide which rows are one sample, from what the user says and what the spectra show."""
 
+import re
+import shlex
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -104,8 +107,7 @@ def _likely_columns(
 ) -> Iterator[str]:
     targets = {reference.name for reference in references}
     for name, values in spectra.columns.items():
-        is_measurement = values.dtype.kind == "f" and np.any(values % 1 > 0)
-        if name in targets or is_measurement or len(rows) < 30:
+        if name in targets or len(rows) < 30 or _is_measurement(values):
             continue
         grouping = codes(values[rows])
         observed, chance = neighbours.agreement(grouping)
@@ -113,5 +115,12 @@ def _likely_columns(
         if divided and chance < 0.15 and observed > 2 * chance + 0.15:
             yield (
                 f"Rows with the same {name} have similar spectra. If they are replicates of one "
-                f"sample or batch, the figures are too good: give --group {name}."
+                f"sample or batch, the figures are too good: give --group {shlex.quote(name)}."
             )
+
+
+def _is_measurement(values: NDArray[Any]) -> bool:
+    """Whether a column holds fractions, even if a cell such as `<0.5` has made it text."""
+    if values.dtype == object:
+        return 2 * sum(bool(re.fullmatch(r"-?\d+[.,]\d+", str(v))) for v in values) > len(values)
+    return values.dtype.kind == "f" and bool(np.any(values % 1 > 0))

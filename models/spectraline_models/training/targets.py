@@ -88,7 +88,6 @@ def _label(value: Any) -> str:
 
 def _is_number(text: str) -> bool:
     try:
-        float(text.replace(",", "."))
+        return bool(np.isfinite(float(text.replace(",", "."))))
     except ValueError:
         return False
-    return True

@@ -82,8 +82,8 @@ class References:
             self.valid, soon = self._usable, age_s > WARNING_SHARE * self._lifetime_s
             minutes = math.ceil((self._lifetime_s - age_s) / 60)
             problem = f"The references expire within {minutes} min" if soon else ""
-        cure = "Run `spectraline reference dark` and `spectraline reference white`."
-        self.complaint = f"{problem}. {cure}" if problem else None
+        commands = (f"`spectraline reference {kind}`" for kind in lacking or ("dark", "white"))
+        self.complaint = f"{problem}. Run {' and '.join(commands)}." if problem else None
 
     def _without_unlit_bands(self) -> Reference | None:
         """The pair. Where the white is set to the dark, the line and the archive bridge a band."""

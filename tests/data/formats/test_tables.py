@@ -76,6 +76,7 @@ CHANGES = {
     "shuffled": lambda rows: bands_in_order(rows, [3, 9, 0, 5, 1, 8, 2, 7, 4, 6]),
     "labels last": lambda rows: [row[3:] + row[:3] for row in rows],
     "index": lambda rows: [[str(i - 1) if i else "", *row] for i, row in enumerate(rows)],
+    "dashes for units": lambda rows: [rows[0], ["", "", "%", *["-"] * 10], *rows[1:]],
     "units": lambda rows: [rows[0], ["", "", "%", *["AU"] * 10], *rows[1:]],
     "joined": lambda rows: [*rows[:3], rows[0], *rows[3:]],
     "totals": lambda rows: [*rows, ["Total", "", "45", *["3.5"] * 10]],
@@ -310,7 +311,7 @@ def test_what_cannot_be_read_is_refused_with_its_cause(tmp_path, either_reader, 
 
 def test_two_columns_with_one_heading_are_not_confused(tmp_path):
     (path := tmp_path / "a.csv").write_text("id,fat,Fat,740,741\na,1,2,3,4\n")
-    with pytest.raises(InputError, match=r"fat \(1\), Fat \(2\)"):
+    with pytest.raises(InputError, match=r"'fat \(1\)', 'Fat \(2\)'"):
         read(path).column("fat")
 
 
