@@ -25,10 +25,14 @@ def read(*paths: Where, **options: Any) -> Spectra:
     """Read spectra from files, folders or an archive.
 
     `options` are those of the commands: `lab`, `average`, `quantity`, `unit`, `sheet`, `where`.
+    What had to be left out or changed is a Python warning.
     """
     from spectraline_data import formats
 
-    return formats.read(*(os.fspath(path) for path in paths), **options)
+    spectra = formats.read(*(os.fspath(path) for path in paths), **options)
+    for note in spectra.metadata.get("notes", ()):
+        warnings.warn(note, skip_file_prefixes=(__file__.removesuffix(".py"),))
+    return spectra
 
 
 def train(

@@ -109,3 +109,10 @@ def test_bad_input_gets_one_message_and_changes_no_file(folder, command, words):
     assert words in result.stderr
     assert (result.stdout, len(result.stderr.splitlines())) == ("", 1)
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_python_users_hear_what_reading_left_out(tmp_path):
+    (tmp_path / "a.csv").write_text("id,900,902,904\na,1,3,2\nb,3,1,2\nMean,2,2,2\n")
+    with pytest.warns(UserWarning, match="Left out the totals") as heard:
+        read(tmp_path / "a.csv")
+    assert heard[0].filename == __file__

@@ -86,3 +86,17 @@ def test_the_picture_never_replaces_the_mask(tray, tmp_path):
     Image.new("L", (60, 30), 255).save(mask := tmp_path / "table.png")
     result = spectraline("extract", tray, "--mask", mask, "-o", tmp_path / "table.csv", status=2)
     assert "one of the inputs" in result.stderr
+
+
+def test_a_band_that_is_blank_everywhere_leaves_the_others(tray, tmp_path):
+    values = open_scan(tray).frames.copy()
+    values[..., 5] = np.nan
+    blank = save_cube(tmp_path / "blank.hdr", values, AXIS, reflectance_scale_factor="1")
+    expected = [[0.3145] * 5 + [np.nan], [0.5445] * 5 + [np.nan]]
+    np.testing.assert_allclose(tabulate(blank).values, expected, atol=1e-6)
+
+
+def test_a_cube_without_wavelengths_is_refused(tray):
+    tray.write_text(tray.read_text().replace("wavelength", "remark"))
+    with pytest.raises(InputError, match="lists no wavelengths"):
+        tabulate(tray)

@@ -43,7 +43,7 @@ def folder(tmp_path_factory, model):
 
 
 def test_the_map_recovers_the_field_and_shows_what_it_left_out(folder):
-    outputs = ["-o", "map.hdr", "-o", "map.png", "-o", "objects.csv", "--unit", "$log_{10$"]
+    outputs = ["-o", "map.hdr", "-o", "map.png", "-o", "objects.csv", "--target-unit", "$log_{10$"]
     result = spectraline("map", "tvc.model", "belt.hdr", *outputs, cwd=folder)
     image = spectral.open_image(str(folder / "map.hdr"))
     assert image.metadata["band names"] == ["tvc", "pixel kind"]

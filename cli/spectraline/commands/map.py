@@ -24,7 +24,9 @@ def command(
         ),
     ],
     target: Annotated[str | None, typer.Option(help="The target to draw; else the first.")] = None,
-    unit: Annotated[str | None, typer.Option(help="Its unit, for the colour bar.")] = None,
+    unit: Annotated[
+        str | None, typer.Option("--target-unit", help="Its unit, for the colour bar.")
+    ] = None,
     dark: Dark = None,
     white: White = None,
     quantity: CubeQuantity = None,

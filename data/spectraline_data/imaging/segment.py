@@ -73,9 +73,10 @@ def mark_shadow(outline: Region, kinds: Kinds, contrast: Singles, masks: Masks) 
 def mean_spectrum(frames: Frames, correction: Correction, region: Region) -> Floats:
     """The corrected mean of a region's pixels, leaving out any that is not all numbers.
 
-    `frames` cover the region's box.
+    `frames` cover the region's box. If every pixel has a gap, as when a band is blanked out, the
+    mean has those gaps and keeps the other bands.
     """
-    total, count = np.zeros(frames.shape[2]), 0
+    (total, with_gaps), count = np.zeros((2, frames.shape[2])), 0
     # 256 lines of 16-bit counts sum exactly in float32.
     for lines in blocks(region.mask.shape, min(256 * region.mask.shape[1], 1 << 16)):
         block, mask = frames[lines], region.mask[lines]
@@ -83,11 +84,14 @@ def mean_spectrum(frames: Frames, correction: Correction, region: Region) -> Flo
             part = correction.total(block, region.columns, mask)
             if not np.isfinite(part).all():
                 values = correction.apply(block, region.columns)
+                with_gaps += values[mask].sum(axis=0, dtype=np.float64)
                 mask = mask & np.isfinite(values).all(axis=2)
                 part = values[mask].sum(axis=0, dtype=np.float64)
         total += part
         count += int(np.count_nonzero(mask))
-    return total / count if count else np.full_like(total, np.nan)
+    if count:
+        return total / count
+    return np.where(np.isfinite(with_gaps), with_gaps, np.nan) / (region.n_pixels or np.nan)
 
 
 def blocks(shape: tuple[int, ...], n_pixels: int) -> Iterator[slice]:

@@ -28,6 +28,11 @@ class Table:
         self._values: list[Floats] = []
 
     def add(self, name: str, scan: Scan, taken: Sequence[Taken]) -> None:
+        if not scan.lists_bands:
+            raise InputError(
+                f"{scan.cube.header_path} lists no wavelengths, which the table needs as its "
+                "headings; add `wavelength = {...}` to it."
+            )
         first = self._first = self._first or scan
         same_bands = len(scan.axis) == len(first.axis) and np.allclose(scan.axis, first.axis, 1e-4)
         if not same_bands or scan.quantity != first.quantity:
