@@ -23,7 +23,7 @@ def parse_plain(
     file: BinaryIO, span: range, header: Header, separator: str
 ) -> tuple[list[Floats], list[bytes]]:
     """Blocks of band values, and the other cells. ValueError if the rows are not that plain."""
-    blocks, labels, width = [], [], len(header.cells)
+    blocks, labels, width = list[Floats](), [], len(header.cells)
     places, others = header.bands.places, header.label_places
     columns = slice(places[0], places[-1] + 1) if (np.diff(places) == 1).all() else places
     for part in whole_lines(file, span, PIECE_BYTES):

@@ -198,7 +198,9 @@ def _repeated_headings(
     names, repeats = list(map(folded, headings)), set()
     steps = np.diff(values[:, :8])
     in_order = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
-    for row in np.flatnonzero(in_order & (values[:, 0] >= min(NEAREST, bands.positions[0]))):
+    for row in np.flatnonzero(
+        in_order & (values[:, 0] >= min(NEAREST, bands.positions[0]))
+    ).tolist():
         labels = list(map(folded, label_rows[row]))
         same_bands = np.abs(values[row] / bands.positions - 1).max() < 1e-4
         named = any(labels) and set(labels) <= set(names)
