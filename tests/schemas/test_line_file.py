@@ -31,6 +31,7 @@ def test_paths_are_relative_to_the_file(tmp_path):
         ("fail_safe", "failsafe", "unknown key 'failsafe'; did you mean 'fail_safe'"),
         ('"mqtt" }', '"mqtt", rate = 10 }', "'rate'; remove it, or choose from kind, .*quantity"),
         ("3 } }", "3 } }\n[monitor]\nkeep_items_days = 9", "move it to the top"),
+        ("3 } }", "3 } }\n[sorter]", r"head its table \[lanes.sorter\]"),
         ("[[lanes]]", "[lanes]", "double brackets"),
         ("archive =", "model =", "given twice"),
         ("fail_safe", "travel_ms", "given twice"),

@@ -59,6 +59,6 @@ class Registers:
         if isinstance(reply, PDUexception):
             raise ConnectionError(
                 f"it refused the registers from {address} with exception {reply.exception_code}; "
-                "check `address` and `device_id`"
+                "check `address` (register 40001 is address 0) and `device_id`"
             )
         return reply

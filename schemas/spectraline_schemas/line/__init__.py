@@ -77,6 +77,14 @@ class Line(BrokerOptions, ArchiveOptions):
     plugins: list[Plugin] = []
     lanes: Annotated[list[Lane], Field(min_length=1, max_length=1000)]
 
+    @model_validator(mode="before")
+    @classmethod
+    def _check_nesting(cls, table: Any) -> Any:
+        for key in ("instrument", "sorter"):
+            if isinstance(table, dict) and key in table:
+                raise ValueError(f"the {key} belongs to a lane; head its table [lanes.{key}]")
+        return table
+
     @field_validator("lanes", "plugins", mode="before")
     @classmethod
     def _check_brackets(cls, tables: Any, info: ValidationInfo) -> Any:
