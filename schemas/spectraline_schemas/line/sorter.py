@@ -10,8 +10,8 @@ from spectraline_schemas.settings import Settings
 
 class SorterSettings(Settings):
     kind: str
-    travel_ms: Annotated[float, Field(gt=0, le=3_600_000)]
-    """From the sensor to the gate."""
+    travel_ms: Annotated[float, Field(ge=5, le=3_600_000)]
+    """From the sensor to the gate. Under 5, it was probably given in seconds."""
     further_ms: dict[Outlet, Annotated[float, Field(ge=0, le=3_600_000)]] = {}
     """By outlet: the further travel to a gate that lies beyond the first."""
     lead_ms: Annotated[float, Field(ge=0)] | None = None
