@@ -20,5 +20,6 @@ awk -F, '
     axis = bands()
     next
   }
+  { gsub(/[\\"]/, "\\\\&", $1) }
   NF { printf "{\"sample_id\": \"%s\", \"wavelengths_nm\": %s, \"values\": %s}\n", $1, axis, bands() }
 ' "$file" | mosquitto_pub --topic "$topic" --qos 1 --stdin-line "$@"

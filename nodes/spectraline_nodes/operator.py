@@ -31,7 +31,9 @@ def connect(line: Line, account: str | None = None) -> Iterator[Bus]:
         yield bus
 
 
-def find_running(line: Line, processes: Iterable[Process]) -> Process | None:
+def find_running(
+    line: Line, processes: Iterable[Process], account: str | None = None, instance: str = "all"
+) -> Process | None:
     """One of these that reports to the line's broker, from whatever machine or folder.
 
     None too if there is no telling. A private broker has no other folder's nodes.
@@ -46,7 +48,7 @@ def find_running(line: Line, processes: Iterable[Process]) -> Process | None:
         if status.state == "running" and (process := wanted.get((status.node, status.instance))):
             (claimed if delivery.retained else live).append(process)
 
-    with suppress(InputError), closing(Bus(line)) as bus:
+    with suppress(InputError), closing(Bus(line, None, instance, account)) as bus:
         bus.subscribe(topics.STATUS, reported)
         bus.run_until(lambda: bus.connected or bus.problem, CONNECT_S)
         if bus.connected and bus.run_until(lambda: claimed, RETAINED_S):
@@ -96,12 +98,21 @@ class Requests:
 
     def ask_lanes(self, lanes: list[str], action: AnyAction) -> Iterator[str]:
         """What each lane says, in turn. A model that one refuses leaves every lane as it is."""
+
+        def named(lane: str, text: str) -> str:
+            return text if len(lanes) == 1 or text.startswith("Lane") else f"Lane {lane}: {text}"
+
+        def ask(lane: str, action: AnyAction) -> str:
+            try:
+                return named(lane, self.ask(lane, action).text)
+            except InputError as refusal:
+                raise InputError(named(lane, str(refusal))) from None
+
         if len(lanes) > 1 and isinstance(action, Deploy | Rollback):
             for lane in lanes:
-                self.ask(lane, action.model_copy(update={"check_only": True}))
+                ask(lane, action.model_copy(update={"check_only": True}))
         for lane in lanes:
-            text = self.ask(lane, action).text
-            yield text if len(lanes) == 1 or text.startswith("Lane") else f"Lane {lane}: {text}"
+            yield ask(lane, action)
 
     def _replied(self, delivery: Delivery[Reply]) -> None:
         if delivery.message.done:

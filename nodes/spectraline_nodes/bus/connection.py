@@ -18,6 +18,8 @@ from spectraline_schemas.line import Line
 KEEP_ALIVE_S = 2
 RETRY_S = 0.2
 RETRY_REFUSED_S = 2
+EVICTED_S = 1
+"""Two clients with one id throw each other off the broker sooner than this."""
 CONNECT_TIMEOUT_S = 0.7
 READING_S = 0.005
 MAX_OWED, OWING_S = 8, 0.1
@@ -50,7 +52,7 @@ class Connection:
         self._on_connect, self._on_message = on_connect, on_message
         self._client: Client | None = None
         self._has_read = False
-        self._owing_until_s = 0.0
+        self._owing_until_s = self._greeted_s = 0.0
         loop.call(self._dial)
         loop.every(0.25, self._keep_alive)
 
@@ -148,11 +150,15 @@ class Connection:
             self._retry(f"The broker refused the connection: {reason}.")
         else:
             self.connected, self.problem, self.refused = True, None, False
+            self._greeted_s = time.monotonic()
             self._on_connect()
 
     def _dropped(self, client: object, *_: Any) -> None:
         if client is self._client:
-            self._retry("The connection to the broker was lost.")
+            problem = "The connection to the broker was lost."
+            if self._will and time.monotonic() - self._greeted_s < EVICTED_S:
+                problem += " If this goes on, a second node of the same name is running; stop it."
+            self._retry(problem)
 
     def _retry(self, problem: str, refused: bool = False) -> None:
         self._client, self.connected, self.problem, self.refused = None, False, problem, refused

@@ -55,7 +55,7 @@ class Acquisition:
 
     @property
     def folder(self) -> Path:
-        return self.line.folder / f"instrument-{self.lane.name}"
+        return self.line.node_folder("instrument", self.lane.name)
 
     def listen[M: Message](self, topic: Topic[M]) -> Queue[Arrival[M]]:
         return Listener(self._bus, self.lane, topic).queue

@@ -44,7 +44,7 @@ class _LastAxis(Stored):
 class Feed:
     def __init__(self, bus: Bus, lane: Lane, references: References) -> None:
         self._bus, self.lane, self._references = bus, lane, references
-        folder = bus.line.folder / f"instrument-{lane.name}"
+        folder = bus.line.node_folder("instrument", lane.name)
         refusal = f"Lane {lane.name} already has an instrument, in {folder}. Stop it first."
         bus.on_stop.append(claim(folder, "instrument", refusal))
         self.shelf = Shelf(folder, seed := bus.line.model)

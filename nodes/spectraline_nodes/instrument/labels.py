@@ -55,6 +55,8 @@ class Labels:
                 "in the line file, and restart the line."
             )
         self.to_draw = action.count
+        if not action.count:
+            return "No more items are drawn."
         return f"The next {action.count} items go to outlet {outlet}."
 
     def name(self, action: NameItems) -> str:

@@ -34,7 +34,7 @@ class InstrumentNode:
         if lane.instrument is None:
             raise InputError(f"Lane {lane.name} is fed by another lane's instrument; run that one.")
         self._bus, self._graders = bus, Graders(bus)
-        folder = bus.line.folder / f"instrument-{lane.name}"
+        folder = bus.line.node_folder("instrument", lane.name)
         self._references = References(folder, lane.instrument)
         self._feeds = {n: Feed(bus, bus.line.lane(n), self._references) for n in lane.fed_lanes}
         self._own = self._feeds[lane.name]

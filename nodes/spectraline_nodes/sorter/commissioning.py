@@ -37,7 +37,7 @@ def fire_in_turn(
         raise InputError(f"Lane {lane.name} has no outlet {min(unknown)}. It has: {known}.")
     if isinstance(settings, Plc):
         settings = settings.model_copy(update={"tracking": "time"})  # There is no item to follow.
-    folder, confirmed = line.folder / f"sorter-{lane.name}", dict[Action, bool]()
+    folder, confirmed = line.node_folder("sorter", lane.name), dict[Action, bool]()
     gate = Gate(
         folder,
         confirm=lambda actions, done: confirmed.update(dict.fromkeys(actions, done)),
@@ -46,7 +46,7 @@ def fire_in_turn(
     with ExitStack() as stack:
         refusal = f"The sorter of lane {lane.name} is running. Stop the line first."
         stack.callback(claim(folder, "sorter", refusal))
-        if find_running(line, [Process("sorter", lane.name)]):
+        if find_running(line, [Process("sorter", lane.name)], "sorter", lane.name):
             raise InputError(refusal)
         actuator: Actuator = create_driver(settings, gate)
         stack.callback(actuator.close)

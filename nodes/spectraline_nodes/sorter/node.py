@@ -31,7 +31,7 @@ class Sorter:
     def __init__(self, bus: Bus) -> None:
         self._bus, self._lane = bus, bus.line.lane(lane_of(bus))
         lane = self._lane.name
-        folder = bus.line.folder / f"sorter-{lane}"
+        folder = bus.line.node_folder("sorter", lane)
         refusal = f"Lane {lane} already has a sorter, which holds {folder}. Stop that one first."
         bus.on_stop.append(claim(folder, "sorter", refusal))
         self._dispatcher = Dispatcher(bus, self._lane, folder)

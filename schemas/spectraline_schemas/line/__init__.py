@@ -137,6 +137,9 @@ class Line(BrokerOptions, ArchiveOptions):
         """This line's own part of the state folder."""
         return self.state / self.line
 
+    def node_folder(self, node: Literal["instrument", "sorter"], lane: str) -> Path:
+        return self.folder / f"{node}-{lane}"
+
 
 def read_line(path: Path) -> Line:
     if not path.exists():
