@@ -175,3 +175,18 @@ def test_columns_and_classes_are_found_however_they_are_spelt():
     assert numbers.figures["rmse"] < 0.07
     assert classes.figures["accuracy"] > 0.85
     assert any("no class 'VEAL'" in text for text in warnings)
+
+
+def test_validation_leaves_out_what_the_model_was_trained_on():
+    model = train(CALIBRATION, ["fat"], "pls", Options(range="910-1000", folds=2)).model
+    child = adjust(model, check_set(model, NEW))[0]
+    checked = check_set(child, meats(400), only_new=True)
+    assert checked.spectra.ids == NEW.ids
+    assert checked.warnings == ["Spectra that the model was trained on are left out: 100."]
+    with pytest.raises(InputError, match="would flatter it"):
+        check_set(child, CALIBRATION, only_new=True)
+
+
+def test_lab_values_that_no_line_can_reach_are_pointed_out(model):
+    shuffled = replace(NEW, columns={"fat": NEW.column("fat")[::-1]})
+    assert "Even corrected" in adjust(model, check_set(model, shuffled))[0].manifest.warnings[-1]

@@ -48,6 +48,8 @@ class Model:
         """The positions that the predictions rest on. The gates watch the whole axis."""
         self.variation: Floats = arrays["variation"].astype(np.float64).reshape(-1, len(self.axis))
         """The training spectra's principal components, each times its standard deviation."""
+        self.seen: NDArray[np.uint64] = arrays["seen"].astype(np.uint64)
+        """A hash of each training spectrum, by which `validate` knows to leave it out."""
         self.steps = [
             Step(
                 Operation(step.operation, {key: arrays[name] for key, name in step.arrays.items()}),
@@ -77,6 +79,7 @@ class Model:
         targets: Sequence[Target],
         bands: Floats | None = None,
         variation: ArrayLike = (),
+        seen: ArrayLike = (),
         **fields: Any,
     ) -> Self:
         """Assemble a model. `fields` are the manifest's: `quantity`, `grades`, `gates` and so on.
@@ -89,8 +92,10 @@ class Model:
         >>> Model.from_steps(np.array([900, 950]), steps, targets, grades="rich>3,lean").grade_names
         ['rich', 'lean']
         """
-        arrays = {"axis": np.asarray(axis), "bands": np.asarray(axis if bands is None else bands)}
+        arrays: dict[str, NDArray[Any]] = {"axis": np.asarray(axis)}
+        arrays["bands"] = np.asarray(axis if bands is None else bands)
         arrays["variation"] = np.asarray(variation, dtype=np.float32)
+        arrays["seen"] = np.asarray(seen, dtype=np.uint64)[:MAX_WIDTH]
         records = []
         ordered = sorted(steps, key=lambda step: STAGES.index(step.stage))
         for index, (operation, inputs, output, stage) in enumerate(ordered):
@@ -149,7 +154,7 @@ class Model:
     def derive(self, change: str, **changes: Any) -> Self:
         """A child of this model, with other arguments to `from_steps`."""
         own = dict(self.manifest)
-        own |= {name: getattr(self, name) for name in ("axis", "bands", "variation", "steps")}
+        own |= {key: getattr(self, key) for key in ("axis", "bands", "variation", "seen", "steps")}
         own.update(changes, parent=self.digest, change=change)
         return self.from_steps(**own)
 

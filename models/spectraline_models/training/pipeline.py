@@ -19,6 +19,7 @@ from spectraline_models.training.cautions import cautions, hearing, unearned_gra
 from spectraline_models.training.gates import fit_gate, variation
 from spectraline_models.training.options import Options
 from spectraline_models.training.problem import Problem, name_rows, pose
+from spectraline_models.training.replicates import fingerprints
 from spectraline_models.training.uncertainty import conformal_half_width, fit_sharpness
 from spectraline_schemas.manifest import SPECTRUM, ClassTarget, NumericTarget, Target
 from spectraline_schemas.spectra import Spectra
@@ -97,6 +98,7 @@ def assemble(recipe: Recipe, problem: Problem, assessments: Sequence[Assessment]
         targets,
         bands=np.unique(np.concatenate([assessment.fit.bands for assessment in assessments])),
         variation=spread,
+        seen=fingerprints(spectra.values[row] for row in rows),
         axis_unit=spectra.unit,
         quantity=spectra.quantity,
         gates=[GATE],

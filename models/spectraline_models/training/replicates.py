@@ -28,9 +28,14 @@ def codes(values: Iterable[Any]) -> Indices:
     return np.array([seen.setdefault(key, len(seen)) for key in keys], dtype=np.intp)
 
 
+def fingerprints(X: Iterable[Floats]) -> NDArray[np.uint64]:
+    """A hash of each spectrum's bytes."""
+    return np.array([xxhash.xxh3_64_intdigest(row.tobytes()) for row in X], np.uint64)
+
+
 def duplicates(X: Floats) -> Indices:
     """`codes` of whole spectra."""
-    return codes(xxhash.xxh3_128_digest(row.tobytes()) for row in X)
+    return codes(fingerprints(X).tolist())
 
 
 def merged(groupings: Sequence[Indices]) -> Indices:

@@ -25,6 +25,7 @@ from spectraline_schemas.spectra import Floats
 MANY_OUTLIERS = 1 / 3
 """If the gates flag this share, it is the instrument or the product that has moved."""
 FEWEST_TO_MOVE_GATES = 3
+MUCH_WIDER = 3.0
 GROSS_ERROR = 5.0
 """A lab value this many half-widths from the others' trend is taken for a slip."""
 
@@ -79,7 +80,13 @@ def adjust(
         lines[target.name], output = line, f"adjusted{len(steps)}"
         correction = affine(np.array([[line.slope]]), np.array([line.intercept]))
         steps.append(Step(correction, (target.output,), output, "classifier"))
-        targets[target.name] = _updated(target, output, line, check, left_out)
+        targets[target.name] = updated = _updated(target, output, line, check, left_out)
+        if updated.half_width > MUCH_WIDER * target.half_width:
+            warnings.append(
+                f"Even corrected, the interval of {target.name} widens from ± "
+                f"{target.half_width:.3g} to ± {updated.half_width:.3g}. Check the lab values and "
+                "their unit; if they are right, add these samples and train again."
+            )
     change = "; ".join(f"{name} → {a:.4g} + {b:.4g} × {name}" for name, (a, b) in lines.items())
     fields = {"steps": steps, "targets": list(targets.values()), "warnings": warnings}
     return model.derive(f"adjusted: {change}", **fields), lines

@@ -12,6 +12,7 @@ from spectraline_models.runtime.model import Model
 from spectraline_models.runtime.predictions import Predictions
 from spectraline_models.training.holding_out import TEST_WORDS, split_words
 from spectraline_models.training.problem import name_rows
+from spectraline_models.training.replicates import fingerprints
 from spectraline_models.training.samples import named_samples
 from spectraline_models.training.targets import Reference, read_reference
 from spectraline_models.validate.folds import Indices
@@ -51,11 +52,13 @@ def check_set(
     columns: Sequence[str] = (),
     split: str | None = None,
     group: str | None = None,
+    only_new: bool = False,
 ) -> CheckSet:
     """Predict spectra that have lab values.
 
     `columns` name the targets' columns, in the model's order, if they differ from training's.
-    With `split`, only the rows which that column marks as test are used.
+    With `split`, only the rows which that column marks as test are used. With `only_new`,
+    the spectra that the model was trained on are left out.
     """
     targets = model.manifest.targets
     if len(columns) not in (0, len(targets)):
@@ -65,9 +68,17 @@ def check_set(
         spectra = spectra.take(np.isin(split_words(spectra, split), TEST_WORDS))
         if not len(spectra):
             raise InputError(f"{spectra.source}: column {split!r} marks no row as test.")
+    checks, warnings = [], []
+    if only_new and np.any(seen := _seen(model, spectra)):
+        if seen.all():
+            raise InputError(
+                f"The model was trained on these spectra of {spectra.source}, so they would "
+                "flatter it. Give it new samples; `inspect` shows its cross-validated error."
+            )
+        warnings.append(f"Spectra that the model was trained on are left out: {seen.sum():,}.")
+        spectra = spectra.take(~seen)
     predictions = model.predict(spectra)
     valid = np.array(predictions.status) != "invalid"
-    checks, warnings = [], []
     if not valid.all():
         invalid = name_rows(spectra, np.flatnonzero(~valid))
         warnings.append(f"Spectra with empty or infinite bands are left out: {invalid}.")
@@ -100,6 +111,11 @@ def check_set(
             "or name their column with --target."
         )
     return CheckSet(spectra, predictions, checks, warnings)
+
+
+def _seen(model: Model, spectra: Spectra) -> NDArray[np.bool_]:
+    adapt = model.adapter_for(spectra)
+    return np.isin(fingerprints(adapt(row[None]) for row in spectra.values), model.seen)
 
 
 def _respelled(reference: Reference, classes: Sequence[str]) -> Reference:
