@@ -78,12 +78,12 @@ class Watcher:
         self._alarms.expire()
         if time.monotonic() >= self._look_s:
             self._look("ok")
-        until_s = time.monotonic() + TURN_S
+        now_s = time.monotonic()  # One time for all, so that no file overtakes an earlier one.
         for name, sighting in list(self._seen.items()):
-            if len(self._ready) >= MAX_BATCH or time.monotonic() > until_s:
+            if len(self._ready) >= MAX_BATCH or time.monotonic() > now_s + TURN_S:
                 break
-            if time.monotonic() - sighting.changed_s >= sighting.quiet_s:
-                self._consider(name, sighting)
+            if (quiet_s := now_s - sighting.changed_s) >= sighting.quiet_s:
+                self._consider(name, sighting, quiet_s)
         if not self._ready:
             self._bench.stopping.wait(POLL_S)
             return []
@@ -150,13 +150,12 @@ class Watcher:
             except FileNotFoundError, PermissionError:
                 continue  # Renamed this moment, or a system's own folder.
 
-    def _consider(self, name: str, sighting: Sighting) -> None:
+    def _consider(self, name: str, sighting: Sighting, quiet_s: float) -> None:
         """Take the file, unless there is a sign that more of it is coming."""
         settings, path = self._settings, self._settings.path / name
         if header_beside(path):  # An ENVI file is taken through its header.
             self._take(name, Entry(*sighting.version), [])
             return
-        quiet_s = time.monotonic() - sighting.changed_s
         out_of_patience = quiet_s >= settings.patience_s
         try:
             if settings.wait_for_close and path.is_file() and is_being_written(path):
