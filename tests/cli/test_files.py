@@ -61,6 +61,7 @@ def test_train_from_a_folder_and_inspect_the_model(scans):
     assert (facts["points"], facts["quantity"]) == (20, "absorbance")
     assert facts["targets"][0]["figures"]["rmse"] < 0.2
     assert "1000 to 1038 nm" in spectraline("inspect", "fat.model", cwd=scans).stdout
+    assert "alone" in spectraline("inspect", "fat.model", "scans", cwd=scans, status=2).stderr
 
 
 def test_the_version_is_the_projects():

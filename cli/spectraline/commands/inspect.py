@@ -8,6 +8,7 @@ import typer
 
 from spectraline.commands._data import Data, read_data, takes_data
 from spectraline.commands._model import AsJson
+from spectraline_schemas.errors import InputError
 from spectraline_schemas.files import check_outputs
 
 
@@ -45,6 +46,8 @@ def command(
     if first.suffix.lower() == ".model" or is_model(first):
         from spectraline_models.runtime.model import Model
 
+        if len(data.paths) > 1:
+            raise InputError(f"Inspect the model {first} alone; `predict` runs it on spectra.")
         model = Model.load(first)
         facts, lines = describing.model_facts(model), describing.model_lines
         if output:

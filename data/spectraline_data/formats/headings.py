@@ -101,7 +101,7 @@ def _main_run(
     positions: NDArray[np.float64],
     with_unit: NDArray[np.bool_],
 ) -> NDArray[np.bool_]:
-    """All but the few headings at either end that lie beyond a break in the axis."""
+    """All but the few headings that lie beyond a break at either end, or far off the axis."""
     steps = np.diff(positions)
     breaks = steps * np.sign(np.median(steps)) < 0
     breaks |= with_unit[1:] != with_unit[:-1]
@@ -114,4 +114,6 @@ def _main_run(
     long = np.flatnonzero(lengths > min(_MAX_STRAYS, int(lengths.max()) // 2))
     keep: NDArray[np.bool_] = (runs >= long[0]) & (runs <= long[-1])
     shuffled = breaks[keep[1:] & keep[:-1]].sum() > len(steps) / 5
+    axis = positions[np.isin(runs, long)]
+    keep &= np.abs(positions - positions.clip(axis.min(), axis.max())) <= np.ptp(axis) / 4
     return keep | (shuffled or keep.sum() < 3 or (~keep).sum() > 2 * _MAX_STRAYS)

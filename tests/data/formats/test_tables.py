@@ -299,6 +299,10 @@ def test_labels_keep_their_spelling(tmp_path):
         ('id,740,741\na,"1,234","2,500"\n', "decimal comma or a thousands comma"),
         (",740,741,742\n801,1,1,1\n802,1,1,1\n803,1,1,1\n", "both row 1 .* and column 1"),
         ("id,740,741,742,743,744,745,2024\na,1,2,3,4,5,6,3\n", "'2024' stands apart"),
+        (
+            "id,740,741,742,743,744,745,7460,747,748,749,750,751,752\na" + ",1" * 13 + "\n",
+            "'7460' stands apart",
+        ),
         ("".join(f"{400 + i}\t{i:.3f}\n" for i in range(50))[:-3], "cut short"),
         ("id,nm,value\n" + "a,400,1\na,401,1\na,402,1\nb,400,1\nb,401,1\nb,402,1\n", "repeat"),
     ],
