@@ -32,6 +32,8 @@ from spectraline_schemas.messages.context import Axis
 from spectraline_schemas.messages.items import Status, Trigger, TriggeredItem
 from spectraline_schemas.messages.status import LaneState
 
+FLOOD_ITEMS = 1024
+"""With fewer undecided, a slow round trip was a pause, and they may yet be graded in time."""
 NO_RULES = "The model has no grade rules, so items fail safe. Run `spectraline deploy --grades`."
 
 
@@ -66,7 +68,7 @@ class Feed:
         self._last = last if last.instrument == instrument else _LastAxis(instrument=instrument)
         self.axis = self._last.axis
         """The latest, against which a new model is checked."""
-        self._deadline_ms = lane.sorter.deadline_ms
+        self._deadline_ms, self._round_trip_ms = lane.sorter.deadline_ms, 0.0
         self.on_ping: list[Callable[[], object]] = []
         self._fit = lru_cache(16)(self._check_fit)
         self._noted: tuple[int, set[str]] = (0, set())
@@ -80,8 +82,7 @@ class Feed:
         self.axis = axis or self.axis
         stream, lot, active = self.streams.stream, self.labels.lot, self.shelf.active
         status = self.fit(active)[0] if axis else "no_spectrum"
-        # Shed at the source, or the spectra would hold up their own triggers.
-        if status == "ok" and self._bus.jammed_s > self._deadline_ms / 4e3:
+        if status == "ok" and self._is_swamped():
             status = "late"
         items = self._number(readings, status)
         model = active.model.digest if active else None
@@ -142,6 +143,12 @@ class Feed:
             lot=self.labels.lot,
             samples_to_draw=self.labels.to_draw,
         )
+
+    def _is_swamped(self) -> bool:
+        """Whether more spectra would only hold up their own triggers, or the sorter."""
+        is_flood = self.streams.count - (self.streams.recorded or 0) > FLOOD_ITEMS
+        waits_ms = max(1e3 * self._bus.jammed_s, self._round_trip_ms if is_flood else 0)
+        return waits_ms > self._deadline_ms / 4
 
     def _check_fit(
         self, loaded: Loaded, _axis: str | None, _reference: str | None, stale: bool
@@ -213,6 +220,7 @@ class Feed:
 
     def _pinged(self, delivery: Delivery[Ping]) -> None:
         if pong := self.streams.answer(delivery.message):
+            self._round_trip_ms = delivery.message.round_trip_ms
             self._bus.publish(topics.PONG, pong, lane=self.lane.name)
         else:
             self._bus.health.error(f"A second sorter wants lane {self.lane.name}. Stop it.")

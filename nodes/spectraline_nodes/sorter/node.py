@@ -39,6 +39,7 @@ class Sorter:
         self._decider = Decider(self._lane.sorter, self._journal.committed, time.monotonic_ns())
         self._pings: dict[str, int] = {}
         self._pinged_at_items = 0
+        self._round_trip_ms = 0.0
         self._heard_s = time.monotonic()
         self._troubled_s = dict.fromkeys(ALARMS, -math.inf)
         self._armed_ns = math.inf
@@ -66,7 +67,12 @@ class Sorter:
     def _ping(self) -> None:
         recorded = {name: ranges.floor for name, ranges in self._journal.committed.items()}
         sorter = self._dispatcher.recorder.spool.id
-        ping = Ping(nonce=secrets.token_hex(8), sorter=sorter, recorded=recorded)
+        ping = Ping(
+            nonce=secrets.token_hex(8),
+            sorter=sorter,
+            recorded=recorded,
+            round_trip_ms=self._round_trip_ms,
+        )
         if len(self._pings) >= 64:
             del self._pings[next(iter(self._pings))]
         self._pings[ping.nonce] = time.monotonic_ns()
@@ -78,6 +84,7 @@ class Sorter:
         if (sent_ns := self._pings.pop(pong.nonce, None)) is None:
             return
         self._heard_s = time.monotonic()
+        self._round_trip_ms = (time.monotonic_ns() - sent_ns) / 1e6
         is_new = pong.stream not in self._journal.committed
         self._decider.pong(pong, sent_ns, time.monotonic_ns())
         self._journal.follow(self._decider.streams, pong.recorded)

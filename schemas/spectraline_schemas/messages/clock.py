@@ -21,6 +21,8 @@ class Ping(Message):
     """Its spool's id. An instrument answers one sorter at a time."""
     recorded: StreamCounts = {}
     """For each stream, every item below this sequence has its record."""
+    round_trip_ms: Annotated[float, Field(ge=0)] = 0
+    """Of the last ping that was answered, with the time that it waited in queues."""
 
 
 class Pong(Message):

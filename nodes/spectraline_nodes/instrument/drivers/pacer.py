@@ -7,6 +7,8 @@ from spectraline_nodes.instrument.driver import Bench
 from spectraline_schemas.limits import MAX_BATCH
 
 WAIT_S = 0.2
+TICK_S = 0.003
+"""Items that are closer than this pass in groups, or making them would take a core."""
 
 
 class Pacer:
@@ -36,7 +38,9 @@ class Pacer:
                 return 0
             self._start_s = time.monotonic()
         early_s = self._start_s + self._given / self._rate - time.monotonic()
-        if early_s > 0:
+        if early_s > -TICK_S and self._rate > 1 / TICK_S:
+            time.sleep(early_s + TICK_S)
+        elif early_s > 0:
             time.sleep(min(early_s, WAIT_S))
         elif early_s < -1:
             self._start_s -= early_s  # We were frozen, and those items have gone by.
