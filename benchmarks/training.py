@@ -4,7 +4,7 @@ The peers get an environment of their own: one is copyleft, and one pins an old 
 
     uv venv peers
     uv pip install --python peers nirs4all-methods ikpls fast-vmdpy numba lightgbm \\
-        scikit-learn pandas matplotlib
+        scikit-learn pandas matplotlib tqdm
     uv pip install --python peers --no-deps mealpy
     python -m benchmarks.training --peers peers/bin/python
 
