@@ -32,7 +32,7 @@ from spectraline_schemas.errors import InputError
 from spectraline_schemas.manifest import ClassTarget, Target
 from spectraline_schemas.spectra import Floats
 
-CACHED_VALUES = 1 << 18
+CACHED_VALUES = 1 << 19
 """Corrected values that are worked on at once."""
 TASK_PIXELS = 1 << 15
 NOISE_PAIRS = 2048

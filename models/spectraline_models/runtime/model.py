@@ -17,7 +17,7 @@ from spectraline_models.runtime.grades import SURE, Grades
 from spectraline_models.runtime.model_file import MAX_WIDTH
 from spectraline_models.runtime.operations import Operation
 from spectraline_models.runtime.predictions import Labels, Numeric, Predictions
-from spectraline_models.runtime.steps import Arrays, Step, plan, run_stages
+from spectraline_models.runtime.steps import MOST_ROWS, Arrays, Step, plan, run_stages
 from spectraline_schemas.codec import digest
 from spectraline_schemas.errors import InputError, explain
 from spectraline_schemas.files import write_durably
@@ -190,12 +190,14 @@ class Model:
         """Run one stage, and return the arrays that later stages need."""
         return self._programs[stage](arrays)
 
-    def run_all(self, values: NDArray[Any], adapt: Adapter | None = None) -> Arrays:
-        """Run every stage on any number of rows, in bounded memory. The result is for `judge`."""
+    def run_all(
+        self, values: NDArray[Any], adapt: Adapter | None = None, rows: int = MOST_ROWS
+    ) -> Arrays:
+        """Run every stage on any number of rows, so many at a time. The result is for `judge`."""
         if not len(values):
             outputs = self._programs["classifier"].outputs
             return {name: np.empty((0, self.widths[name]), np.float32) for name in outputs}
-        return run_stages(self._programs, values, adapt)
+        return run_stages(self._programs, values, adapt, rows)
 
     @np.errstate(all="ignore")
     def judge(self, arrays: Mapping[str, NDArray[np.float32]]) -> Predictions:

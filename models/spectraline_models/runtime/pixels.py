@@ -13,6 +13,7 @@ from spectraline_models.runtime.model import Model
 from spectraline_models.runtime.operations import Operation
 from spectraline_models.runtime.predictions import Labels, Numeric
 from spectraline_models.runtime.reduction import reduce_model
+from spectraline_models.runtime.steps import BLOCK_VALUES, MOST_ROWS
 from spectraline_schemas.manifest import SPECTRUM, ClassTarget
 from spectraline_schemas.spectra import Floats
 
@@ -59,7 +60,9 @@ class PixelModel:
         """Predict the rows of all blocks. Each should be small enough for the processor's cache."""
         if reduction := self._reduction:
             rows = np.concatenate([reduction.coordinates(self._adapt(block)) for block in blocks])
-            arrays = reduction.model.run_all(rows, reduction.equivalents)
+            # Over fewer rows, NumPy's calls are so short that threads only wait for each other.
+            at_once = BLOCK_VALUES // rows.shape[1] if self.is_cheap else MOST_ROWS
+            arrays = reduction.model.run_all(rows, reduction.equivalents, at_once)
         else:
             parts = [self._model.run_all(np.ascontiguousarray(b), self._adapt) for b in blocks]
             arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

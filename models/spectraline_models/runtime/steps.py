@@ -109,11 +109,12 @@ def run_stages(
     programs: Mapping[Stage, Program],
     values: NDArray[Any],
     adapt: Callable[[NDArray[Any]], NDArray[np.float32]] | None = None,
+    rows: int = MOST_ROWS,
 ) -> Arrays:
     """Run every stage on any number of rows, in bounded memory."""
-    if len(values) > MOST_ROWS:
-        starts = range(0, len(values), MOST_ROWS)
-        return _joined(run_stages(programs, values[at : at + MOST_ROWS], adapt) for at in starts)
+    if len(values) > rows:
+        starts = range(0, len(values), rows)
+        return _joined(run_stages(programs, values[at : at + rows], adapt, rows) for at in starts)
     arrays = {SPECTRUM: adapt(values) if adapt else values.astype(np.float32, copy=False)}
     for program in programs.values():
         arrays = program(arrays)
