@@ -115,7 +115,7 @@ JOBS = {
 def measure(job, X, y, n_jobs, clock):
     """Seconds for the whole job, and whether they are extrapolated. Short jobs are repeated."""
     times = []
-    while sum(times) < 0.3:
+    while sum(times) < (10 if len(times) < 3 else 0.5):
         start = clock()
         factor = job.run(X, y, n_jobs) or 1
         times.append(clock() - start)
@@ -172,7 +172,7 @@ def main():
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
-        env=os.environ | ONE_THREAD,
+        env=os.environ | ONE_THREAD | {"TQDM_DISABLE": "1"},
     )
     with tempfile.TemporaryDirectory() as name:
         for scale in arguments.scale:

@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 
 from spectraline_models.learn.pls_kernel import RANK_TOLERANCE
-from spectraline_models.select.vectors import WIDTH, load, spread, store, total
+from spectraline_models.select.vectors import REGISTER, WIDTH, makers, store, total
 from spectraline_models.validate.folds import Indices
 from spectraline_schemas.spectra import Floats
 
@@ -24,6 +24,7 @@ type Four = tuple[Any, Any, Any, Any]
 # Sums may be reordered, which lets them use vector instructions.
 compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 inlined = njit(forceinline=True)
+load, spread = makers(REGISTER)
 
 
 @compiled
@@ -85,20 +86,20 @@ def _sweep(spectra: Floats, bands: Indices, U: Floats, W: Floats, Z: Floats) -> 
         )
         for lane in range(0, lanes - 1, 2):
             v = w = zero, zero, zero, zero
-            for i in range(0, U.shape[1], WIDTH):
+            for i in range(0, U.shape[1], REGISTER):
                 x = _loaded(spectra, at, i)
                 v, w = _scaled(x, load(U, lane, i), v), _scaled(x, load(U, lane + 1, i), w)
             v, w = _settled(v, W, lane, j), _settled(w, W, lane + 1, j)
-            for i in range(0, Z.shape[1], WIDTH):
+            for i in range(0, Z.shape[1], REGISTER):
                 x = _loaded(spectra, at, i)
                 store(Z, lane, i, _combined(x, v, load(Z, lane, i)))
                 store(Z, lane + 1, i, _combined(x, w, load(Z, lane + 1, i)))
         if lanes % 2:
             last, w = lanes - 1, (zero, zero, zero, zero)
-            for i in range(0, U.shape[1], WIDTH):
+            for i in range(0, U.shape[1], REGISTER):
                 w = _scaled(_loaded(spectra, at, i), load(U, last, i), w)
             w = _settled(w, W, last, j)
-            for i in range(0, Z.shape[1], WIDTH):
+            for i in range(0, Z.shape[1], REGISTER):
                 store(Z, last, i, _combined(_loaded(spectra, at, i), w, load(Z, last, i)))
 
 

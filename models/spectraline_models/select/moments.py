@@ -12,9 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spectraline_models.select.compiled import Subsets, aligned_zeros, compiled
-from spectraline_models.select.vectors import WIDTH, load, spread, store, total
+from spectraline_models.select.vectors import WIDTH, makers, store, total
 from spectraline_models.validate.folds import Indices
 from spectraline_schemas.spectra import Floats
+
+load, spread = makers(WIDTH)
 
 MAX_FOLDS = WIDTH
 MAX_COLUMNS = 1024
