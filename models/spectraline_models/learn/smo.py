@@ -11,9 +11,14 @@ last one's solution, and the gradient t − Kβ already holds the held-out predi
 
 import numba
 import numpy as np
+from numpy.typing import NDArray
 
 from spectraline_models.validate.folds import Folds, Indices
+from spectraline_models.vectors import larger
 from spectraline_schemas.spectra import Floats
+
+type Kernel = NDArray[np.float32]
+"""As LIBSVM keeps it. All sums are in float64."""
 
 TOLERANCE = 1e-3
 STEPS_A_ROW = 50
@@ -25,7 +30,7 @@ compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"co
 
 
 @compiled
-def misclassified(K: Floats, codes: Indices, folds: Folds, C: float, ceiling: float) -> float:
+def misclassified(K: Kernel, codes: Indices, folds: Folds, C: float, ceiling: float) -> float:
     """How many held-out rows one-against-one voting gets wrong. Stops on reaching `ceiling`."""
     n, n_classes = len(codes), codes.max() + 1
     pairs = [(a, b) for a in range(n_classes) for b in range(a + 1, n_classes)]
@@ -52,7 +57,7 @@ def misclassified(K: Floats, codes: Indices, folds: Folds, C: float, ceiling: fl
 
 @compiled
 def squared_error(
-    K: Floats, y: Floats, epsilon: float, folds: Folds, C: float, ceiling: float
+    K: Kernel, y: Floats, epsilon: float, folds: Folds, C: float, ceiling: float
 ) -> float:
     """The held-out rows' sum of squared errors. Stops on reaching `ceiling`."""
     n = len(y)
@@ -72,7 +77,7 @@ def squared_error(
 
 @compiled
 def _solve(
-    K: Floats, low: Floats, high: Floats, epsilon: float, beta: Floats, gradient: Floats
+    K: Kernel, low: Floats, high: Floats, epsilon: float, beta: Floats, gradient: Floats
 ) -> float:
     """Improve `beta` and `gradient` in place, two rows at a time, and return the bias."""
     n = len(beta)
@@ -85,17 +90,17 @@ def _solve(
     for _ in range(STEPS_A_ROW * max(n, 100)):
         highest = lowest = _keyed(-BARRED, 0)
         for row in range(n):
-            highest = max(highest, _keyed(gradient[row] + rising[row], row))
-            lowest = max(lowest, _keyed(-gradient[row] - falling[row], row))
-        i, j = ~highest & INDEX_BITS, ~lowest & INDEX_BITS
+            highest = larger(highest, _keyed(gradient[row] + rising[row], row))
+            lowest = larger(lowest, _keyed(-gradient[row] - falling[row], row))
+        i, j = _index(highest), _index(lowest)
         top, bottom = gradient[i] + rising[i], gradient[j] + falling[j]
         if top - bottom < TOLERANCE:
             break
-        Ki, best = K[i], 0
+        Ki, best = K[i], 0.0
         for row in range(n):
-            slope = max(top - gradient[row] - falling[row], 0.0)
-            best = max(best, _keyed(slope * slope / max(2 - 2 * Ki[row], 1e-12), row))
-        j = ~best & INDEX_BITS
+            slope = larger(top - gradient[row] - falling[row], 0.0)
+            best = larger(best, _keyed(slope * slope / larger(2 - 2 * Ki[row], 1e-12), row))
+        j = _index(best)
         # Stop at a bound, or at 0, where the slope of ε|β| changes.
         ceiling, floor = 0.0 if beta[i] < 0 else high[i], 0.0 if beta[j] > 0 else low[j]
         step = (top - gradient[j] - falling[j]) / max(2 - 2 * Ki[j], 1e-12)
@@ -106,12 +111,12 @@ def _solve(
         rising[j], falling[j] = _slopes(beta[j], low[j], high[j], epsilon)
         Kj = K[j]
         for row in range(n):
-            gradient[row] -= step * (Ki[row] - Kj[row])
+            gradient[row] -= step * Ki[row] - step * Kj[row]
     return (top + bottom) / 2
 
 
 @compiled
-def _make_feasible(K: Floats, low: Floats, high: Floats, beta: Floats, gradient: Floats) -> None:
+def _make_feasible(K: Kernel, low: Floats, high: Floats, beta: Floats, gradient: Floats) -> None:
     """Zero the newly held-out rows, and shrink others until the coefficients sum to 0 again."""
     excess = 0.0
     for row in range(len(beta)):
@@ -136,10 +141,15 @@ def _slopes(beta: float, low: float, high: float, epsilon: float) -> tuple[float
 
 
 @compiled
-def _keyed(value: float, index: int) -> int:
-    """An integer that sorts as `value` does, with `index`, inverted, in its lowest bits.
+def _keyed(value: float, index: int) -> float:
+    """`value`, with `index`, inverted, in its lowest bits.
 
-    The compiler vectorises the maximum of integers, but not a search for where a maximum is.
+    The compiler vectorises a maximum, but not a search for where a maximum is.
     """
     bits = np.int64(np.float64(value).view(np.int64))
-    return int((bits ^ ((bits >> 63) & 0x7FFF_FFFF_FFFF_FFFF) | INDEX_BITS) ^ index)
+    return float(np.int64((bits | INDEX_BITS) ^ index).view(np.float64))
+
+
+@compiled
+def _index(key: float) -> int:
+    return int(~np.float64(key).view(np.int64) & INDEX_BITS)

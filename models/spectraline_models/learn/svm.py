@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from joblib import Parallel, delayed
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.distance import pdist, squareform
 
 from spectraline_models.exported import Exported
@@ -19,7 +19,7 @@ MAX_SEARCH_ROWS = 2000
 MIN_PARALLEL_ROWS = 400
 """With fewer, an iteration is over before threads have started."""
 
-type Loss = Callable[[Floats, Indices, Folds, float, float], float]
+type Loss = Callable[[NDArray[np.float32], Indices, Folds, float, float], float]
 """From a kernel, its rows' numbers and folds, C and a ceiling, to the summed held-out loss."""
 
 
@@ -72,7 +72,7 @@ class SupportVectorMachine(Exported):
         folds = default_folds(y, groups, self.n_folds)
         spread = np.linspace(0, len(X) - 1, min(len(X), MAX_SEARCH_ROWS)).round().astype(np.intp)
         rows = np.sort(np.lexsort((np.asarray(y), folds))[spread])
-        distances, folds = squareform(pdist(X[rows], "sqeuclidean")), folds[rows]
+        distances, folds = squareform(pdist(X[rows], "sqeuclidean")).astype(np.float32), folds[rows]
         # For each setting: its loss, and whether that is final or only reached a ceiling.
         known: dict[tuple[float, float], tuple[float, bool]] = {}
 
@@ -83,7 +83,7 @@ class SupportVectorMachine(Exported):
 
         def score(C: float, gamma: float, ceiling: float) -> tuple[float, bool]:
             kernel = distances * -gamma
-            np.exp(np.maximum(kernel, -200, out=kernel), out=kernel)  # Subnormals are slow.
+            np.exp(np.maximum(kernel, -60, out=kernel), out=kernel)  # Subnormals are slow.
             total = loss(kernel, rows, folds, C, ceiling)
             return total, total < ceiling
 

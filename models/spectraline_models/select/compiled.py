@@ -12,8 +12,8 @@ import numpy as np
 from numba import njit
 
 from spectraline_models.learn.pls_kernel import RANK_TOLERANCE
-from spectraline_models.select.vectors import REGISTER, WIDTH, makers, store, total
 from spectraline_models.validate.folds import Indices
+from spectraline_models.vectors import REGISTER, WIDTH, makers, store, total
 from spectraline_schemas.spectra import Floats
 
 type Subsets = tuple[Indices, Indices]

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spectraline_models.select.compiled import Subsets, aligned_zeros, compiled
-from spectraline_models.select.vectors import WIDTH, makers, store, total
 from spectraline_models.validate.folds import Indices
+from spectraline_models.vectors import WIDTH, makers, store, total
 from spectraline_schemas.spectra import Floats
 
 load, spread = makers(WIDTH)

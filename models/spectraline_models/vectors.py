@@ -92,6 +92,19 @@ def total(_: Any, vector: Any) -> Any:
     return types.float64(vector), emit
 
 
+@intrinsic
+def larger(_: Any, a: Any, b: Any) -> Any:
+    """`max` of two floats that are never NaN. Unlike `max`, a loop of it is vectorised."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        double = ir.DoubleType()
+        kind = ir.FunctionType(double, [double, double])
+        maximum = builder.module.declare_intrinsic("llvm.maxnum", [double], kind)
+        return builder.call(maximum, arguments, fastmath=("nnan", "nsz"))
+
+    return types.float64(types.float64, types.float64), emit
+
+
 def _define(instruction: str, *operators: Callable[..., Any]) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
