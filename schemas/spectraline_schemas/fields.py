@@ -8,6 +8,11 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from spectraline_schemas.limits import MAX_TEXT
 
 
+def sendable(text: str) -> str:
+    """Text may hold a file's name, which need not be UTF-8, as a message must."""
+    return text.encode(errors="replace").decode()
+
+
 def _check_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w-]{0,63}", name):
         raise ValueError(

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable
 
+from spectraline_schemas.fields import sendable
 from spectraline_schemas.messages.status import NodeStatus
 
 
@@ -34,7 +35,7 @@ class Health:
         if text is None:
             alarms.pop(name, None)
         else:
-            alarms[name] = text = _sendable(text)
+            alarms[name] = text = sendable(text)
         if changed:
             self.log.warning("%s", f"Alarm: {text}" if text else f"Alarm {name} has cleared.")
             for listener in self.on_alarm:
@@ -42,7 +43,7 @@ class Health:
 
     def error(self, text: str, cause: Exception | None = None) -> None:
         """Note a fault that the node survives. The log takes one a second."""
-        self.status.last_error = _sendable(text[:500])
+        self.status.last_error = sendable(text[:500])
         if time.monotonic() - self._logged_s >= 1:
             self._logged_s = time.monotonic()
             self.log.error("%s", self.status.last_error, exc_info=cause)
@@ -61,8 +62,3 @@ class Health:
             round(latencies[int(share * len(latencies))], 2) if latencies else None
             for share in (0.5, 0.99)
         )
-
-
-def _sendable(text: str) -> str:
-    """It may name a file that is not named in UTF-8, and then no status could be sent."""
-    return text.encode(errors="replace").decode()

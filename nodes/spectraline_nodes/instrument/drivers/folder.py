@@ -23,6 +23,7 @@ from spectraline_nodes.instrument.ledger import Entry, Ledger
 from spectraline_nodes.instrument.unfinished import ends_a_line, is_being_written
 from spectraline_schemas import codec
 from spectraline_schemas.errors import InputError
+from spectraline_schemas.fields import sendable
 from spectraline_schemas.limits import MAX_BATCH
 from spectraline_schemas.line.folder import Folder
 from spectraline_schemas.messages.context import Axis
@@ -179,7 +180,9 @@ class Watcher:
             sighting.quiet_s = settings.patience_s
             if out_of_patience:
                 self._alarms.flash("bad_file", f"A file gave no spectrum. {error}")
-                lost = Reading(sighting.appeared_ns, status="invalid", sample_id=_id(path.stem))
+                lost = Reading(
+                    sighting.appeared_ns, status="invalid", sample_id=sendable(path.stem)
+                )
                 before = self._taken[name]
                 self._take(name, Entry(*sighting.version, *before[2:]), [lost])
             return
@@ -196,7 +199,7 @@ class Watcher:
         rows = range(before.spectra if has_grown else 0, len(values))
         status = self._timing(len(rows)) if sighting.status == "ok" else sighting.status
         readings = [
-            Reading(sighting.appeared_ns, values[row], axis, status, _id(spectra.ids[row]))
+            Reading(sighting.appeared_ns, values[row], axis, status, sendable(spectra.ids[row]))
             for row in rows
         ]
         entry = Entry(*sighting.version, len(values), codec.digest(values.tobytes()))
@@ -208,11 +211,6 @@ class Watcher:
         self._ready += readings
         if readings:
             self._unspooled[id(readings[-1])] = (readings[-1], name, entry)
-
-
-def _id(name: str) -> str:
-    """A file's name need not be UTF-8, as a message must."""
-    return name.encode(errors="replace").decode()
 
 
 def _version(status: os.stat_result) -> tuple[int, int]:
