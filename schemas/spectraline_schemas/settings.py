@@ -2,7 +2,6 @@
 
 import tomllib
 import unicodedata
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +28,8 @@ class Settings(BaseModel):
         if not isinstance(table, dict) or cls.model_config["extra"] != "forbid":
             return table
         for key in (key for key in table if key not in cls.model_fields):
+            from difflib import get_close_matches  # Only a mistake needs it.
+
             if key in (info.context or {}).get("top_keys", ()):
                 cure = "move it to the top of the file, above every [table]"
             elif close := get_close_matches(key.lower(), cls.model_fields, 1, cutoff=0.7):
