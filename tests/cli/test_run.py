@@ -27,7 +27,8 @@ def is_gone(process):
 
 
 @pytest.mark.parametrize(
-    ("number", "embedded"), [(signal.SIGINT, "1"), (signal.SIGHUP, "0"), (signal.SIGKILL, "0")]
+    ("number", "embedded"),
+    [(signal.SIGINT, "1"), (signal.SIGTERM, "0"), (signal.SIGHUP, "0"), (signal.SIGKILL, "0")],
 )
 def test_no_process_is_left_behind(tmp_path, monkeypatch, number, embedded):
     monkeypatch.setenv("SPECTRALINE_EMBEDDED_BROKER", embedded)
