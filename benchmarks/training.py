@@ -73,7 +73,7 @@ def fitting(estimator):
 
 
 def consensus_uve(X, y, n_jobs):
-    runs = 200 if len(y) < 500 else 2
+    runs = 200 if len(y) < 500 else 8
     ConsensusUVE(runs, 10, max_segments=len(y), n_jobs=n_jobs).fit(X, y)
     return 200 / runs
 

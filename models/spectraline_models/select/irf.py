@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from spectraline_models.select.base import BandSelector, largest
+from spectraline_models.select.compiled import compiled
 from spectraline_models.select.search import Search
 from spectraline_models.validate.folds import Indices
 from spectraline_schemas.spectra import Floats
@@ -67,7 +68,7 @@ class IRF(BandSelector):
         self._require(n_iterations=1, width=1, n_start=1, min_intervals=1)
         self.width_ = min(self.width, max(1, search.n_bands - 1))
         intervals = sliding_window_view(search.every_band, self.width_).copy()
-        self.frequencies_ = self._walk(search, intervals) / self.n_iterations
+        self.frequencies_ = self._walk(search, len(intervals)) / self.n_iterations
 
         # The unions are nested: bands join in the order of the first interval that holds them.
         first = np.unique(intervals[largest(self.frequencies_)], return_index=True)[1]
@@ -84,40 +85,62 @@ class IRF(BandSelector):
         self.n_intervals_ = int(self.interval_counts_[best])
         return order[: sizes[best]]
 
-    def _walk(self, search: Search, intervals: Indices) -> Floats:
-        """How many iterations held each interval."""
-        random = np.random.default_rng(self.random_state)
-        total = len(intervals)
+    def _walk(self, search: Search, total: int) -> Floats:
+        """How many iterations held each interval, which is known by its first band."""
+        random, width = np.random.default_rng(self.random_state), self.width_
 
-        def union(members: Indices) -> Indices:
-            return np.bincount(members.ravel()).nonzero()[0]
+        def by_importance(intervals: Indices) -> Indices:
+            bands = _bands(intervals, width, search.n_bands, True)
+            B = search.coefficients_of_all_rows(bands)
+            return intervals[largest(_importances(intervals, width, bands, B))]
 
-        def by_importance(held: Indices) -> Indices:
-            members, weights = intervals[held], np.zeros(search.n_bands)
-            bands = union(members)
-            weights[bands] = search.weights(bands)
-            return held[largest(weights[members].sum(axis=1))]
+        # A refused proposal tends to come again.
+        error_of_bytes = lru_cache(256)(
+            lambda key: search.error(np.frombuffer(key, np.intp).copy())
+        )
 
-        # A refused proposal to shrink tends to come again.
-        @lru_cache(maxsize=256)
-        def error_of(bands: bytes) -> float:
-            return search.error(np.frombuffer(bands, np.intp).copy())
+        def error_of(intervals: Indices) -> float:
+            return error_of_bytes(_bands(intervals, width, search.n_bands, True).tobytes())
 
         held = by_importance(np.sort(random.permutation(total)[: self.n_start]))
-        error = search.error(union(intervals[held]))
-        counts = np.zeros(total)
+        error, counts, stay = error_of(held), np.zeros(total), 0
         for _ in range(self.n_iterations):
             size = min(max(2, round(random.normal(len(held), STEP * len(held)))), total)
             if size != len(held):
                 pool = held
                 if size > len(held):
-                    outside = random.permutation(
-                        (np.bincount(held, minlength=total) == 0).nonzero()[0]
-                    )
+                    random.shuffle(outside := _bands(held, 1, total, False))
                     added = outside[: CANDIDATE_FACTOR * (size - len(held))]
                     pool = by_importance(np.sort(np.concatenate([held, added])))
-                proposed = error_of(union(intervals[pool[:size]]).tobytes())
+                proposed = error_of(pool[:size])
                 if proposed < error or random.random() * proposed < WORSE_ACCEPTANCE * error:
-                    held, error = by_importance(np.sort(pool[:size])), proposed
-            counts[held] += 1
+                    counts[held] += stay
+                    held, error, stay = by_importance(np.sort(pool[:size])), proposed, 0
+            stay += 1
+        counts[held] += stay
         return counts
+
+
+@compiled
+def _bands(intervals: Indices, width: int, n_bands: int, inside: bool) -> Indices:
+    """Those inside any of the intervals, or outside all, ascending."""
+    covered, bands, count = np.zeros(n_bands, np.bool_), np.empty(n_bands, np.intp), 0
+    for first in intervals:
+        covered[first : first + width] = True
+    for band in range(n_bands):
+        bands[count] = band
+        count += covered[band] == inside
+    return bands[:count]
+
+
+@compiled
+def _importances(intervals: Indices, width: int, bands: Indices, B: Floats) -> Floats:
+    """Each interval's sum of |b|, where B has a row for each target and a column for each band."""
+    weights, sums = np.zeros(bands[-1] + 1), np.zeros(len(intervals))
+    for row in B:
+        for j, band in enumerate(bands):
+            weights[band] += abs(row[j])
+    for i, first in enumerate(intervals):
+        for band in range(first, first + width):
+            sums[i] += weights[band]
+    return sums

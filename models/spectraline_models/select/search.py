@@ -94,7 +94,7 @@ class Search:
         return self._rmsecv((bands, np.array([0, len(bands)])))[0]  # type: ignore[no-any-return]
 
     def error(self, bands: Indices) -> float:
-        return float(self.rmsecv(bands).min())
+        return min(self.rmsecv(bands).tolist())  # type: ignore[no-any-return]
 
     def accuracy(self, bands: Indices) -> float:
         """For classes: PLS-DA's highest cross-validated accuracy on `bands`."""
@@ -143,12 +143,10 @@ class Search:
         B = np.concatenate(share(fit, batches, self.n_jobs, cost))
         return B.reshape(-1, self.Y.shape[1], len(wanted))
 
-    def weights(self, bands: Indices) -> Floats:
-        """|b| for each of `bands` in a fit to all rows, summed over the classes."""
+    def coefficients_of_all_rows(self, bands: Indices) -> Floats:
+        """PLS1 coefficients (k, m) in a fit to all rows."""
         subset, press = (bands, np.array([0, len(bands)])), np.zeros((1, self.max_components))
-        B = np.concatenate([self._fit(subset, lanes, press, bands) for lanes in self._all_rows])
-        weights: Floats = np.abs(B).sum(axis=0)
-        return weights
+        return np.concatenate([self._fit(subset, lanes, press, bands) for lanes in self._all_rows])
 
     @cached_property
     def _all_rows(self) -> list[Lanes]:
