@@ -65,6 +65,7 @@ def find_bands(headings: tuple[Cell, ...], mark: DecimalMark, caption: str) -> B
     if plausible.sum() < (3 if family else 2) or runs_on.any() or (~plausible).sum() > size / 4 > 1:
         return None
     places, positions, with_unit = places[plausible], positions[plausible], with_unit[plausible]
+    positions = _without_copy_numbers(positions)
 
     keep = _main_run(headings, places, positions, with_unit) | with_unit
     places, positions, strays = places[keep], positions[keep], places[~keep].tolist()
@@ -93,6 +94,14 @@ def _parse(heading: Cell, mark: DecimalMark) -> tuple[str, float, bool] | None:
     if not (known := [reading for reading in readings if reading is not None]):
         return None
     return words, next((p for p in known if NEAREST <= p <= FARTHEST), known[-1]), units > 0
+
+
+def _without_copy_numbers(positions: NDArray[np.float64]) -> NDArray[np.float64]:
+    """pandas and R rename a second column 900 to 900.1. On an axis of whole numbers, undo that."""
+    whole = np.floor(positions)
+    odd = positions != whole
+    are_copies = (positions[odd] - whole[odd] < 0.35) & np.isin(whole[odd], positions[~odd])
+    return whole if are_copies.all() and odd.mean() <= 0.5 else positions
 
 
 def _main_run(

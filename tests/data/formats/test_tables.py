@@ -126,6 +126,15 @@ def test_any_mix_of_habits(tmp_path_factory, change, heading, gap, commas, **dia
     )
 
 
+@pytest.mark.parametrize("heading", ["{}", "X{}"], ids=["pandas", "R"])
+@pytest.mark.parametrize("place", [6, 13], ids=["beside it", "last"])
+def test_a_repeated_band_that_a_program_renamed_is_refused(tmp_path, heading, place):
+    rows = [[*row[:place], row[5], *row[place:]] for row in clean(heading)]
+    rows[0][place] += ".1"
+    with pytest.raises(InputError, match=r"980 appears twice|980\.1.* stands apart"):
+        read(save(tmp_path, rows))
+
+
 def test_the_reader_of_large_files_takes_a_spreadsheets_export(tmp_path):
     path = save(tmp_path, with_commas(CHANGES["title"](clean())), "cp1252", delimiter=";")
     check(large_csv.read_large(path))
