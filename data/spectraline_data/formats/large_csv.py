@@ -13,7 +13,7 @@ from pyarrow import csv
 from spectraline_data.formats.cells import GAPS
 from spectraline_data.formats.delimited import check_ending, decode, split
 from spectraline_data.formats.layout import HEAD_ROWS, find_layout
-from spectraline_data.formats.plain_rows import parse_plain, whole_lines
+from spectraline_data.formats.plain_rows import parse_plain, pieces, whole_lines
 from spectraline_data.formats.table import Header, finish_table, table_mark
 from spectraline_schemas.spectra import Floats, Spectra
 
@@ -79,32 +79,32 @@ def _parse(path: Path, start: int, header: Header, separator: str) -> tuple[Floa
         ),
     )
 
-    def parse(span: range) -> tuple[list[Floats], list[bytes]]:
+    def count_lines(span: range) -> int:
+        with path.open("rb") as stream:
+            texts = (np.frombuffer(piece, np.uint8) for piece in pieces(stream, span))
+            return sum(int(np.count_nonzero(text == ord("\n"))) for text in texts)
+
+    def parse(span: range, out: Floats) -> list[bytes]:
         with suppress(ValueError), path.open("rb") as stream:
-            return parse_plain(stream, span, header, separator)
+            return parse_plain(stream, span, header, separator, out)
         with pa.memory_map(str(path)) as file:
             file.seek(span.start)
             table = csv.read_csv(pa.BufferReader(file.read_buffer(len(span))), *options)
         [batch] = table.select(bands).combine_chunks().to_batches()
+        out[: len(table)] = batch.to_tensor(null_to_nan=True).to_numpy()
+        out[len(table) :] = np.nan  # Arrow skips empty lines.
         rows = zip(*(table[place].to_pylist() for place in others), strict=True)
-        block = batch.to_tensor(null_to_nan=True).to_numpy()
-        return [block], [cell for row in rows for cell in row]
+        return [cell for row in rows for cell in row] + [b""] * len(others) * len(out[len(table) :])
 
     threads = min(MAX_THREADS, os.process_cpu_count() or 1)
     spans = _spans(path, start, threads)
-    values, count, cells = np.empty((0, len(bands))), 0, []
     with ThreadPoolExecutor(threads) as pool:
-        for blocks, labels in pool.map(parse, spans, buffersize=threads + 1):
-            end = count + sum(map(len, blocks))
-            if not count:  # Pages that are never written cost no memory.
-                values = np.empty((end * (len(spans) + 1), len(bands)))
-            if end > len(values):
-                values.resize((end, len(bands)), refcheck=False)
-            np.concatenate(blocks, out=values[count:end])
-            count = end
-            cells += labels
-    values.resize((count, len(bands)), refcheck=False)
-    return values, cells
+        ends = np.cumsum([0, *pool.map(count_lines, spans)])
+        if ends[-1] * len(bands) > path.stat().st_size:
+            raise ValueError("most of its lines are too short for a spectrum")
+        values = np.empty((ends[-1], len(bands)))
+        labels = pool.map(parse, spans, np.split(values, ends[1:-1]), buffersize=threads + 1)
+        return values, [cell for cells in labels for cell in cells]
 
 
 def _spans(path: Path, start: int, threads: int) -> list[range]:

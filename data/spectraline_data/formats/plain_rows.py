@@ -11,47 +11,63 @@ from typing import BinaryIO
 import numpy as np
 import pyarrow as pa
 
+from spectraline_data.formats.aligned_rows import parse_aligned
 from spectraline_data.formats.table import Header
 from spectraline_schemas.spectra import Floats
 
-PIECE_BYTES = 1 << 20
+PIECE_BYTES = 1 << 19
 """About what the processor's cache holds."""
 _LABEL = re.compile(rb'"[^"\r]*"|[^"\r]*')
 
 
 def parse_plain(
-    file: BinaryIO, span: range, header: Header, separator: str
-) -> tuple[list[Floats], list[bytes]]:
-    """Blocks of band values, and the other cells. ValueError if the rows are not that plain."""
-    blocks, labels, width = list[Floats](), [], len(header.cells)
-    places, others = header.bands.places, header.label_places
-    columns = slice(places[0], places[-1] + 1) if (np.diff(places) == 1).all() else places
-    for part in whole_lines(file, span, PIECE_BYTES):
-        file.seek(part.start)
-        if not (piece := file.read(len(part))).endswith(b"\n"):
-            piece += b"\n"
-        text = np.frombuffer(piece, np.uint8)
-        ends = np.flatnonzero((text == ord(separator)) | (text == ord("\n"))).reshape(-1, width)
-        breaks = text[ends] == ord("\n")
-        if breaks[:, :-1].any() or not breaks[:, -1].all():
-            raise ValueError("the rows differ in length")
-        # Cells alternate with what lies between them, which is marked as null and so is skipped.
-        offsets = np.zeros(2 * ends.size + 1, np.int32)
-        offsets[1::2], offsets[2::2] = ends.ravel(), ends.ravel() + 1
-        bounds = offsets[:-1].reshape(-1, width, 2)
-        bounds[:, -1, 1] -= text[ends[:, -1] - 1] == ord("\r")
-        is_band = np.zeros(bounds.shape, bool)
-        is_band[:, columns, 0] = True
-        if header.mark == ",":  # Commas become points, and points commas, which are refused.
-            text = text ^ (text | 2 == ord(".")) * np.uint8(2)
-        buffers = map(pa.py_buffer, (np.packbits(is_band, bitorder="little"), offsets, text))
-        numbers = pa.Array.from_buffers(pa.string(), is_band.size, [*buffers]).cast(pa.float64())
-        values = np.frombuffer(numbers.buffers()[1], count=is_band.size).reshape(bounds.shape)
-        blocks.append(values[:, columns, 0].copy())
-        labels += [piece[a:b] for a, b in bounds[:, others].reshape(-1, 2).tolist()]
+    file: BinaryIO, span: range, header: Header, separator: str, out: Floats
+) -> list[bytes]:
+    """Fill `out` with a row of band values for each line, and return the other cells.
+
+    ValueError if the rows are not that plain.
+    """
+    labels, is_aligned = list[bytes](), True
+    for piece in pieces(file, span):
+        found = parse_aligned(piece, header, separator) if is_aligned else None
+        is_aligned = found is not None
+        values, cells = found or _parse_any(piece, header, separator)
+        out[: len(values)], out = values, out[len(values) :]
+        labels += cells
     if not all(map(_LABEL.fullmatch, labels)):
         raise ValueError("a cell has a quotation mark of its own")
-    return blocks, [label.strip(b'"') for label in labels]
+    return [label.strip(b'"') for label in labels]
+
+
+def _parse_any(piece: bytes, header: Header, separator: str) -> tuple[Floats, list[bytes]]:
+    text, width = np.frombuffer(piece, np.uint8), len(header.cells)
+    breaks = text == ord("\n")
+    ends = np.flatnonzero((text == ord(separator)) | breaks).reshape(-1, width)
+    if np.count_nonzero(breaks) != len(ends) or not breaks[ends[:, -1]].all():
+        raise ValueError("the rows differ in length")
+    # Cells alternate with what lies between them, which is marked as null and so is skipped.
+    offsets = np.zeros(2 * ends.size + 1, np.int32)
+    offsets[1::2], offsets[2::2] = ends.ravel(), ends.ravel() + 1
+    bounds = offsets[:-1].reshape(-1, width, 2)
+    bounds[:, -1, 1] -= text[ends[:, -1] - 1] == ord("\r")
+    row = np.zeros((width, 2), bool)
+    row[header.band_columns, 0] = True
+    is_band = np.tile(row, (len(ends), 1))
+    if header.mark == ",":  # Commas become points, and points commas, which are refused.
+        text = text ^ (text | 2 == ord(".")) * np.uint8(2)
+    buffers = map(pa.py_buffer, (np.packbits(is_band, bitorder="little"), offsets, text))
+    numbers = pa.Array.from_buffers(pa.string(), is_band.size, [*buffers]).cast(pa.float64())
+    values = np.frombuffer(numbers.buffers()[1], count=is_band.size).reshape(bounds.shape)
+    labels = [piece[a:b] for a, b in bounds[:, header.label_places].reshape(-1, 2).tolist()]
+    return values[:, header.band_columns, 0], labels
+
+
+def pieces(file: BinaryIO, span: range) -> Iterator[bytes]:
+    """A span's whole lines, some at a time. Even the file's last has an ending."""
+    for part in whole_lines(file, span, PIECE_BYTES):
+        file.seek(part.start)
+        piece = file.read(len(part))
+        yield piece if piece.endswith(b"\n") else piece + b"\n"
 
 
 def whole_lines(file: BinaryIO, span: range, step: int) -> Iterator[range]:

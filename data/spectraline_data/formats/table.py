@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeAliasType, get_args
@@ -44,7 +45,13 @@ class Header:
     bands: Bands
     mark: DecimalMark
 
-    @property
+    @cached_property
+    def band_columns(self) -> slice | NDArray[np.intp]:
+        """Where the bands are: as a slice, which copies nothing, if they lie side by side."""
+        places = self.bands.places
+        return slice(places[0], places[-1] + 1) if (np.diff(places) == 1).all() else places
+
+    @cached_property
     def label_places(self) -> list[int]:
         """Where the columns are that are not bands."""
         return sorted(set(range(len(self.cells))).difference(self.bands.places.tolist()))

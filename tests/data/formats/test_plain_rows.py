@@ -1,13 +1,14 @@
 """The quick way through large tables gives Python's own numbers, or declines."""
 
 from io import BytesIO
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spectraline_data.formats import plain_rows
+from spectraline_data.formats import aligned_rows, plain_rows
 from spectraline_data.formats.layout import find_layout
 from spectraline_data.formats.table import Header
 
@@ -20,12 +21,25 @@ numbers = st.builds(
 def parse(text, mark="."):
     rows = [HEADINGS, *[["s", "1", "2", "7", "3", "4", "5", "6", "x"]] * 3]
     header, content = Header(HEADINGS, find_layout(rows, mark).bands, mark), text.encode()
-    blocks, labels = plain_rows.parse_plain(BytesIO(content), range(len(content)), header, ";")
-    return np.concatenate(blocks).tolist(), labels
+    values = np.empty((len(content.splitlines()), 6))
+    with patch.object(aligned_rows, "FEWEST_BANDS", 1):
+        labels = plain_rows.parse_plain(BytesIO(content), range(len(content)), header, ";", values)
+    return values.tolist(), labels
+
+
+def tables_of(cells):
+    return st.lists(st.lists(cells, min_size=6, max_size=6), min_size=1, max_size=8)
+
+
+@st.composite
+def aligned(draw):
+    whole, decimals = draw(st.integers(1, 6)), draw(st.integers(0, 12))
+    pattern = f"-?[0-9]{{{whole}}}" + rf"\.[0-9]{{{decimals}}}" * bool(decimals)
+    return draw(tables_of(st.from_regex(pattern, fullmatch=True)))
 
 
 @given(
-    st.lists(st.lists(numbers, min_size=6, max_size=6), min_size=1, max_size=8),
+    tables_of(numbers) | aligned(),
     st.sampled_from(".,"),
     st.sampled_from(["\n", "\r\n"]),
     st.booleans(),
@@ -34,11 +48,22 @@ def parse(text, mark="."):
 def test_numbers_and_labels(rows, mark, ending, is_ended, piece_bytes):
     cells = [[cell.replace(".", mark) for cell in row] for row in rows]
     text = ending.join(";".join(['"s.1"', "1,5", *row, ""]) for row in cells)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(plain_rows, "PIECE_BYTES", piece_bytes)
+    with patch.object(plain_rows, "PIECE_BYTES", piece_bytes):
         values, labels = parse(text + ending * is_ended, mark)
     assert values == [[float(cell) for cell in row] for row in rows]
     assert labels == [b"s.1", b"1,5", b""] * len(rows)
+
+
+def test_aligned_rows_need_no_search():
+    with patch.object(plain_rows, "_parse_any", side_effect=AssertionError):
+        values, _ = parse("s-1;1;-0.10;9.99;0.00;1.01;-2.50;3.33;x\r\n")
+    assert values == [[-0.1, 9.99, 0, 1.01, -2.5, 3.33]]
+
+
+@pytest.mark.parametrize("odd", ["-1.5", "12.5", "1250", "1e-3", "+.25"])
+def test_a_number_of_the_same_length_in_another_pattern(odd):
+    values, _ = parse(f"s;1;0.10;9.99;0.00;1.01;2.50;3.33;x\ns;1;0.10;9.99;{odd};1.01;2.50;3.33;x")
+    assert values[1] == [0.1, 9.99, float(odd), 1.01, 2.5, 3.33]
 
 
 @pytest.mark.parametrize(
@@ -46,11 +71,23 @@ def test_numbers_and_labels(rows, mark, ending, is_ended, piece_bytes):
     [
         "s;1;2;7;3;4;5;6\nx;s;1;2;7;3;4;5;6;x\n",
         "s;1;2;;3;4;5;6;x\n",
+        "s;1;2;--7;3;4;5;6;x\n",
+        "s;1;2;7-;3;4;5;6;x\n",
+        "s;1;2;7;3;4;5;x\ns;1;2;7;3;4;5;6;6;x\n",
         "s;1;1.234;7;3;4;5;6;x\n",
         '"s;1;2;7";3;4;5;6;x\n',
         '"s ""1""";1;2;7;3;4;5;6;x\n',
     ],
-    ids=["uneven rows", "a gap", "the other mark", "a quoted separator", "a quoted quote"],
+    ids=[
+        "uneven rows",
+        "a gap",
+        "two signs",
+        "a late sign",
+        "a band in the next row",
+        "the other mark",
+        "a quoted separator",
+        "a quoted quote",
+    ],
 )
 def test_anything_else_is_declined(text):
     with pytest.raises(ValueError):
