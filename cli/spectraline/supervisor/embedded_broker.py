@@ -13,7 +13,7 @@ SILENCE_FACTOR = 1.5
 
 
 class EmbeddedBroker(Broker):
-    """Mends three faults of amqtt 0.12.1."""
+    """Mends three faults of amqtt 0.12.2."""
 
     async def _publish_retained_messages_for_subscription(
         self, subscription: tuple[str, int], session: Any
