@@ -78,7 +78,7 @@ def problems(statuses: list[NodeStatus]) -> list[str]:
     found = []
     for status in statuses:
         if status.state == "running":
-            found += [f"{title(status)}: {text}" for text in status.alarms.values()]
+            found += [f"{title(status)}: {text}" for text in dict.fromkeys(status.alarms.values())]
         else:
             found.append(f"{title(status)} is {status.state}. Start it, or check its network.")
     return found

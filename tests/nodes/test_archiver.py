@@ -123,6 +123,22 @@ def test_a_disk_that_refuses_is_an_alarm_and_nothing_is_acknowledged(sender):
     assert sender.sql("SELECT sequence FROM items") == [(0,)]
 
 
+def test_records_wait_while_the_archive_is_moved_away(sender):
+    away = sender.archive.with_name("away")
+    with node("archiver", sender.line_file, stderr=subprocess.DEVNULL):
+        sender.ask(SORTER)
+        sender.send(SORTER, 0, [decided([item(0)])])
+        sender.ask(SORTER, lambda receipt: receipt.stored == 1)
+        sender.archive.rename(away)
+        sender.send(SORTER, 1, [decided([item(1)])])
+        receipt = sender.ask(SORTER, lambda receipt: receipt.busy and "writing" in sender.alarms)
+        assert "has gone" in sender.alarms["writing"]
+        assert (receipt.stored, sender.archive.exists()) == (1, False)
+        away.rename(sender.archive)
+        sender.ask(SORTER, lambda receipt: receipt.stored == 2)
+    assert sender.sql("SELECT sequence FROM items ORDER BY 1") == [(0,), (1,)]
+
+
 def test_the_s3_client_is_given_everything_and_looks_nothing_up(monkeypatch):
     made = []
     monkeypatch.setattr(os, "environ", KEYS | {"AWS_EC2_METADATA_DISABLED": "false"})

@@ -11,6 +11,7 @@ from spectraline_data.archive import layout, parquet
 from spectraline_data.archive.layout import Part
 from spectraline_data.archive.rows import Load, Rows, tabulate
 from spectraline_data.archive.tables import SCHEMAS
+from spectraline_schemas.errors import InputError
 
 SEAL_AFTER_S = 8 * 60
 SEAL_AT_BYTES = 64 << 20
@@ -61,6 +62,7 @@ class Store:
 
     def write(self, load: Load) -> None:
         """Store a load durably. After an error it can be given again."""
+        self._check_presence()
         ends = self._ends[load.spool]
         tables = tabulate(load, ends)
         for table in filter(tables.__contains__, SCHEMAS):
@@ -73,6 +75,7 @@ class Store:
 
     def tidy(self) -> None:
         """Seal what is due, and remove the recent files that were sealed a while ago."""
+        self._check_presence()
         now_s = time.monotonic()
         counts = defaultdict[str, int](int)
         for (table, spool), run in sorted(self._runs.items(), key=lambda r: len(r[1].parts)):
@@ -84,6 +87,7 @@ class Store:
 
     def close(self) -> None:
         """Seal everything."""
+        self._check_presence()
         for table, spool in list(self._runs):
             self._seal(table, spool)
         self.remove_merged()
@@ -94,6 +98,14 @@ class Store:
             path.unlink(missing_ok=True)
             with suppress(OSError):  # The day has other files.
                 path.parent.rmdir()
+
+    def _check_presence(self) -> None:
+        """Going on in an empty folder would give rows without their axes, references and models."""
+        if not (self.root / layout.MARKER).exists():
+            raise InputError(
+                f"The archive {self.root} has gone, and records wait in the spools. "
+                "Put it back, or restart the line to begin a new one."
+            )
 
     def _add(self, part: Part, rows: Rows, *, hurried: bool) -> None:
         if rows.payload_bytes >= DIRECT_BYTES:

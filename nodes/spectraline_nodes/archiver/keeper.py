@@ -67,6 +67,8 @@ class Keeper:
         self._bus.call(partial(self._bus.health.alarm, alarm, problem))
 
     def _check_room(self) -> None:
+        if not self._line.archive.exists():
+            return  # The writer says so.
         disk = shutil.disk_usage(self._line.archive)
         if disk.free < min(LOW_SHARE * disk.total, LOW_BYTES):
             raise InputError(

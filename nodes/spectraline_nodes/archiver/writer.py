@@ -11,6 +11,7 @@ from queue import Empty, SimpleQueue
 from spectraline_data.archive.rows import Load
 from spectraline_data.archive.store import Store
 from spectraline_nodes.bus import Bus
+from spectraline_schemas.errors import InputError
 
 RETRY_S = 0.5
 TIDY_S = 1
@@ -68,6 +69,8 @@ class Writer:
         problem = None
         try:
             task()
+        except InputError as error:
+            problem = str(error)
         except Exception as error:
             problem = self._explain(error)
         if problem or alarm in self._bus.health.status.alarms:
