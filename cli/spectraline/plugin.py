@@ -24,7 +24,7 @@ from pydantic_core import to_jsonable_python
 
 from spectraline_nodes.announced import announced
 from spectraline_nodes.bus import Bus, Delivery
-from spectraline_nodes.host import serve
+from spectraline_nodes.host import own_line, serve
 from spectraline_schemas import topics
 from spectraline_schemas.errors import InputError, explain
 from spectraline_schemas.fields import Name
@@ -143,7 +143,8 @@ class Plugin:
 
 def _join(name: str | None, line_file: str | Path | None) -> Bus:
     listed = os.environ.get("SPECTRALINE_PLUGIN")
-    name, line_file = listed or name, line_file or os.environ.get("SPECTRALINE_LINE")
+    name, read = listed or name, read_line if line_file else own_line
+    line_file = line_file or os.environ.get("SPECTRALINE_LINE")
     if not (name and line_file):
         raise InputError(
             "List this plug-in under [[plugins]] in a line file and use `spectraline run`, "
@@ -153,7 +154,7 @@ def _join(name: str | None, line_file: str | Path | None) -> Bus:
         TypeAdapter(Name).validate_python(name)
     except ValidationError as error:
         raise InputError(f"Plug-in {name!r}: {explain(error)}.") from None
-    return Bus(read_line(Path(line_file)), "plugin", name)
+    return Bus(read(Path(line_file)), "plugin", name)
 
 
 def _describe(axis: Axis) -> tuple[Floats, AxisUnit, Quantity | None]:

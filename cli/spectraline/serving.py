@@ -14,10 +14,9 @@ def serve_node(
 
     from spectraline_nodes.bus import Bus
     from spectraline_nodes.catalogue import ONE_A_LANE, choose, starter
-    from spectraline_nodes.host import SUPERVISED, serve
-    from spectraline_schemas.line import read_line
+    from spectraline_nodes.host import SUPERVISED, own_line, serve
 
-    line = read_line(line_file)
+    line = own_line(line_file)
     process = choose(line, name, lane, replica)
     if process.node in ONE_A_LANE and not os.environ.get(SUPERVISED):  # `run` has looked already.
         from spectraline_nodes.operator import find_running

@@ -11,11 +11,20 @@ from pathlib import Path
 
 from spectraline_nodes.bus import Bus
 from spectraline_schemas.errors import InputError
+from spectraline_schemas.line import Line, read_line
 from spectraline_schemas.memory import reuse_freed_memory
 
 SUPERVISED = "SPECTRALINE_SUPERVISED"
 """Set by `run`, which holds the node's standard input open for as long as it wants the node."""
+LINE_COPY = "SPECTRALINE_LINE_COPY"
+"""Set by `run`: the line file as it was at the start, which a restarted node must keep to."""
 SHUTDOWN_S = 60
+
+
+def own_line(line_file: Path) -> Line:
+    """The settings of the line that this process is a part of."""
+    copy = os.environ.get(LINE_COPY)
+    return read_line(line_file, Path(copy) if copy else None)
 
 
 def serve(bus: Bus, start: Callable[[Bus], object]) -> None:

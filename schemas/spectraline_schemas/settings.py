@@ -40,12 +40,15 @@ class Settings(BaseModel):
         return table
 
 
-def read_settings[S: Settings](path: Path, schema: type[S]) -> S:
-    """Read and check a TOML file. Validators find its `folder` and `top_keys` in their context."""
-    if path.stat().st_size > MAX_SETTINGS_BYTES:
+def read_settings[S: Settings](path: Path, schema: type[S], copy: Path | None = None) -> S:
+    """Read and check a TOML file. Validators find its `folder` and `top_keys` in their context.
+
+    A `copy` is read in its place.
+    """
+    if (copy or path).stat().st_size > MAX_SETTINGS_BYTES:
         raise InputError(f"{path} is over {MAX_SETTINGS_BYTES:,} bytes; is it the right file?")
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        table = tomllib.loads((copy or path).read_text(encoding="utf-8-sig"))
         context = {"folder": path.absolute().parent, "top_keys": schema.model_fields}
         return schema.model_validate(table, context=context)
     except UnicodeDecodeError:

@@ -1,5 +1,7 @@
 """What one run of a line leaves to the next."""
 
+import pytest
+
 import spectraline as api
 from spectraline_nodes.operator import Requests, connect
 from spectraline_schemas import topics
@@ -29,6 +31,20 @@ def test_a_killed_line_starts_again_at_once_and_a_new_archive_gets_only_new_item
         assert {row["stream"] for row in new(f"from {view}")} == acted_on(tmp_path) - earlier
     [lot] = old("from lots")
     assert new("from lots") == [lot]
+
+
+@pytest.mark.parametrize("edit", ["AA = 7", "AA = "], ids=["other outlets", "half typed"])
+def test_a_restarted_node_keeps_to_the_settings_that_the_line_began_with(tmp_path, edit):
+    line_file = eggs.egg_line(tmp_path, 100, combine_middle=True)
+    with lines.running(line_file) as run:
+        faults.wait_for_grading(tmp_path)
+        before = line_file.read_text()
+        assert '"AA" = 1' in before
+        line_file.write_text(before.replace('"AA" = 1', edit))
+        faults.child(run, "sorter").kill()
+        faults.wait_for_grading(tmp_path, 100)
+    query = "select distinct outlet from items where grade = 'AA' and status = 'ok'"
+    assert api.open_archive(tmp_path / "archive").rows(query) == [{"outlet": 1}]
 
 
 def acted_on(folder):

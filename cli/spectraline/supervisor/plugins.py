@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from spectraline.supervisor.child import Child, tethered
@@ -13,7 +13,7 @@ from spectraline_schemas.errors import InputError
 from spectraline_schemas.line import Line
 
 
-def start_plugins(line: Line, line_file: Path) -> Iterator[Child]:
+def start_plugins(line: Line, line_file: Path, shared: Mapping[str, str]) -> Iterator[Child]:
     folder = line_file.absolute().parent
     for plugin in line.plugins:
         if plugin.command is None:
@@ -29,6 +29,7 @@ def start_plugins(line: Line, line_file: Path) -> Iterator[Child]:
                 'or not executable. Write its command as a list: ["python", "plugin.py"].'
             )
         environment = {
+            **shared,
             "SPECTRALINE_LINE": str(line_file.absolute()),
             "SPECTRALINE_LINE_NAME": line.line,
             "SPECTRALINE_PLUGIN": plugin.name,

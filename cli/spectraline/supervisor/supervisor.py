@@ -14,9 +14,10 @@ from spectraline.supervisor.plugins import start_plugins
 from spectraline.supervisor.private_broker import start_private_broker
 from spectraline_nodes.bus.address import address_file
 from spectraline_nodes.catalogue import ONE_A_LANE, processes
-from spectraline_nodes.host import SHUTDOWN_S, claim
+from spectraline_nodes.host import LINE_COPY, SHUTDOWN_S, claim
 from spectraline_nodes.operator import find_running
 from spectraline_schemas.errors import InputError
+from spectraline_schemas.files import write_durably
 from spectraline_schemas.line import Line, read_line
 
 POLL_S = 0.05
@@ -41,15 +42,19 @@ class Supervisor:
                 child.keep_running()
 
     def start(self, line_file: Path, lock: Sequence[int]) -> None:
-        line = self.line
+        line, copy = self.line, self.line.folder / "started.toml"
+        text = line_file.read_bytes()
+        if not copy.exists() or copy.read_bytes() != text:  # A full disk must not stop a restart.
+            write_durably(copy, text)
+        shared = {LINE_COPY: str(copy)}
         if line.broker is None:
             self.tiers[4].append(start_private_broker(line))
-        self.tiers[2] += start_plugins(line, line_file)
+        self.tiers[2] += start_plugins(line, line_file, shared)
         for process in processes(line):
             command = [sys.executable, "-P", "-m", "spectraline", "node", process.node]
             command += [str(line_file), *process.options]
             niceness = _niceness(line, process.node)
-            self.nodes.append(Child(process.title, command, niceness=niceness, inherits=lock))
+            self.nodes.append(Child(process.title, command, None, shared, niceness, lock))
             self.tiers[STOP_ORDER.get(process.node, 2)].append(self.nodes[-1])
 
     def stop(self, pause: Callable[[float], object] = time.sleep) -> None:

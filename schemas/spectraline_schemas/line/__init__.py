@@ -141,7 +141,7 @@ class Line(BrokerOptions, ArchiveOptions):
         return self.folder / f"{node}-{lane}"
 
 
-def read_line(path: Path) -> Line:
-    if not path.exists():
+def read_line(path: Path, copy: Path | None = None) -> Line:
+    if not (copy or path.exists()):
         raise InputError(f"There is no {path}. Name the line file, or run `spectraline init`.")
-    return read_settings(path, Line)
+    return read_settings(path, Line, copy)
