@@ -5,17 +5,20 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 
 from spectraline_nodes.bus import Bus, Delivery
-from spectraline_nodes.catalogue import Process
+from spectraline_nodes.catalogue import ONE_A_LANE, Process
 from spectraline_nodes.roll import SILENCE_NS
 from spectraline_schemas import topics
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.line import Line
+from spectraline_schemas.manifest import STAGES
 from spectraline_schemas.messages.commands import AnyAction, Deploy, Reply, Request, Rollback
 from spectraline_schemas.messages.status import NodeStatus
 
 CONNECT_S = 3
 RETAINED_S = 0.2
 """For the broker to send what it has kept."""
+GLANCE_S = 0.03
+"""The same on a local network, for nodes that must start quickly and whose twins raise an alarm."""
 REPLY_S = 90
 
 
@@ -32,14 +35,16 @@ def connect(line: Line, account: str | None = None) -> Iterator[Bus]:
 
 
 def find_running(
-    line: Line, processes: Iterable[Process], account: str | None = None, instance: str = "all"
+    line: Line,
+    processes: Iterable[Process],
+    account: str | None = None,
+    instance: str = "all",
+    retained_s: float = RETAINED_S,
 ) -> Process | None:
     """One of these that reports to the line's broker, from whatever machine or folder.
 
-    None too if there is no telling. A private broker has no other folder's nodes.
+    None too if there is no telling.
     """
-    if line.broker is None:
-        return None
     wanted = {(process.node, process.instance): process for process in processes}
     claimed, live = list[Process](), list[Process]()
 
@@ -51,9 +56,24 @@ def find_running(
     with suppress(InputError), closing(Bus(line, None, instance, account)) as bus:
         bus.subscribe(topics.STATUS, reported)
         bus.run_until(lambda: bus.connected or bus.problem, CONNECT_S)
-        if bus.connected and bus.run_until(lambda: claimed, RETAINED_S):
+        if bus.connected and bus.run_until(lambda: claimed, retained_s):
             bus.run_until(lambda: live, SILENCE_NS / 1e9)
     return next(iter(live), None)
+
+
+def refuse_twin(line: Line, process: Process) -> None:
+    """Two would take turns on the broker, and one belt's grades could move the other's gates."""
+    is_middle = process.node in (*STAGES, "middle")
+    wait_s = GLANCE_S if is_middle else RETAINED_S
+    if find_running(line, [process], process.node, process.instance, wait_s):
+        owner = f"Lane {process.lane}" if process.lane else f"Line {line.line!r}"
+        place = f" on {line.broker}" if line.broker else ""
+        cure = "Stop that one"
+        if process.node in ONE_A_LANE:
+            cure += ", or choose another --lane"
+        elif is_middle:
+            cure += ", or give each a --replica name of its own"
+        raise InputError(f"{owner} already has its {process.node}{place}. {cure}.")
 
 
 def lot_attributes(entries: Iterable[str]) -> dict[str, str]:

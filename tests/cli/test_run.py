@@ -53,7 +53,14 @@ def test_deploy_grades_rollback_and_restart(tmp_path, capfd):
     with lines.running(line_file):
         faults.wait_for_grading(tmp_path)
         assert "already running" in spectraline("run", line_file, status=2).stderr
-        assert "already has a sorter" in spectraline("node", "sorter", line_file, status=2).stderr
+        for node in ("sorter", "classifier"):
+            refusal = spectraline("node", node, line_file, status=2, timeout=60).stderr
+            assert f"already has its {node}" in refusal
+        offline = tmp_path / "offline.toml"
+        offline.write_text(
+            f'broker = "mqtt://127.0.0.1:{lines.free_port()}"\n{line_file.read_text()}'
+        )
+        assert "already has a sorter" in spectraline("node", "sorter", offline, status=2).stderr
         for arguments, complaint in [
             ((tmp_path / "infrared.model", line_file), "needs 1100 to 1600"),
             ((line_file, "--grades", "big>70,small"), "no outlet for big, small"),

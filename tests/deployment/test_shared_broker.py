@@ -25,8 +25,9 @@ def test_each_line_grades_and_archives_only_its_own_items(tmp_path):
         assert "another name" in spectraline("run", cwd=copy, status=2, timeout=60).stderr
         assert "Stop the line" in spectraline("outlets", copy / "line.toml", status=2).stderr
         assert "Missing argument" in spectraline("outlets", cwd=copy, status=2).stderr
-        twin = spectraline("node", "instrument", cwd=copy, status=2, timeout=60)
-        assert "already has its instrument" in twin.stderr
+        for node in ("instrument", "archiver"):
+            twin = spectraline("node", node, cwd=copy, status=2, timeout=60)
+            assert f"already has its {node}" in twin.stderr
         for name in RULES:
             faults.wait_for_grading(tmp_path / name)
 

@@ -81,7 +81,9 @@ def test_records_are_accepted_in_order_once_and_sealed_at_the_end(sender):
         assert sender.ask(SORTER, lambda receipt: receipt.stored >= 3).received == 3
         sender.ask(INSTRUMENT, lambda receipt: receipt.stored == 9)
         assert sender.sql("SELECT sequence, value FROM items") == [(0, 50), (1, 51), (2, 52)]
-        second = spectraline("node", "archiver", sender.line_file, status=2)
+        (elsewhere := sender.archive.with_name("elsewhere")).mkdir()
+        on_no_broker = write_line(elsewhere, archive=sender.archive)
+        second = spectraline("node", "archiver", on_no_broker, status=2)
         assert "Another archiver" in second.stderr
     assert not list(sender.archive.glob("recent/**/*.parquet"))
     assert sender.sql(

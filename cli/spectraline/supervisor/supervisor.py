@@ -94,7 +94,7 @@ def supervise(line_file: Path) -> Iterator[Supervisor]:
     with ExitStack() as stack:
         stack.callback(claim(line.folder, "run", refusal))
         lock = stack.enter_context(family_lock(line.folder / "nodes.lock"))
-        if twin := find_running(line, processes(line)):
+        if line.broker and (twin := find_running(line, processes(line))):
             raise InputError(
                 f"A line called {line.line!r} already has its {twin.title} on {line.broker}. "
                 "Stop that line, or give this one another name."
