@@ -1,6 +1,6 @@
 """`auto` and `pls` on public data: error, intervals, gates, transfer and shuffled targets.
 
-    python -m benchmarks.accuracy [FOLDER] [--effort low|normal|high] [--shuffled]
+    python -m benchmarks.accuracy [FOLDER] [--effort low|normal|high] [--shuffled | --resplit]
 
 FOLDER holds the data sets, as CSV with a `split` column of cal and test, and `baselines.csv`:
 the test scores of scikit-learn's PLS, tuned over six pretreatments and 20 components.
@@ -24,6 +24,7 @@ from tests.support.spoilt import FAULTS
 
 LOWEST_RATIO = 0.2
 """So that one nearly exact target cannot carry the mean."""
+SPLITS = 12
 CORN_TARGETS = ["moisture", "oil", "protein", "starch"]
 RECIPES = ["auto", "pls", "egg", "steak", "cherry", "sausage"]
 """Those that predict numbers."""
@@ -56,14 +57,17 @@ def score(folder, baseline, effort):
     return test, results
 
 
-def accuracy(folder, effort):
-    """Print the tables of errors, intervals and gates. Return the models of corn."""
+def read_baselines(folder):
     with (folder / "baselines.csv").open() as stream:
         # corn_mp6 is the samples of corn_mp5 again, on a like instrument.
-        baselines = [line for line in csv.DictReader(stream) if "mp6" not in line["file"]]
+        return [line for line in csv.DictReader(stream) if "mp6" not in line["file"]]
+
+
+def accuracy(folder, effort):
+    """Print the tables of errors, intervals and gates. Return the models of corn."""
     heading("Data", "Target", "Test rows", "Baseline", "`pls`", "`auto`", "Ratio", "Seconds")
     ratios, covered, models, tests = {"pls": [], "auto": []}, {"pls": [], "auto": []}, {}, {}
-    for baseline in baselines:
+    for baseline in read_baselines(folder):
         name, target = baseline["file"].removesuffix(".csv"), baseline["target"]
         test, results = score(folder, baseline, effort)
         truth, expected = test.column(target), float(baseline["baseline"])
@@ -128,17 +132,44 @@ def shuffled(folder):
     row("`pork`", f"{figures['accuracy']:.0%} right, of two equal classes")
 
 
+def resplit(folder, effort):
+    """How much one split's ratio owes to chance, from the calibration rows alone."""
+    heading("Data", "Target", "`auto` over `pls`: geometric mean", "Range", "Splits over 1.15")
+    everything = []
+    for baseline in (line for line in read_baselines(folder) if line["metric"] == "rmsep"):
+        spectra, target = rows_of(read(folder / baseline["file"]), "cal"), baseline["target"]
+        options = Options(group=baseline["group"] or None, effort=effort, split="random")
+        ratios = []
+        for seed in range(SPLITS):
+            models = [
+                train(spectra, [target], r, replace(options, seed=seed)).model for r in RECIPES[:2]
+            ]
+            auto, pls = (model.manifest.targets[0].figures["rmse"] for model in models)
+            ratios.append(auto / pls)
+        everything += ratios
+        row(baseline["file"].removesuffix(".csv"), target, *spread_of(ratios))
+    row("All", "", *spread_of(everything))
+
+
+def spread_of(ratios):
+    mean, over = gmean(np.maximum(ratios, LOWEST_RATIO)), sum(ratio > 1.15 for ratio in ratios)
+    return f"{mean:.2f}", f"{min(ratios):.2f} to {max(ratios):.2f}", f"{over} of {len(ratios)}"
+
+
 def main():
     parser = argparse.ArgumentParser()
     beside = Path(__file__).parents[2] / "shared" / "data"
     parser.add_argument("folder", nargs="?", type=Path, default=beside)
     parser.add_argument("--effort", default="normal")
     parser.add_argument("--shuffled", action="store_true", help="only the shuffled targets")
+    parser.add_argument("--resplit", action="store_true", help="only other splits of cal")
     arguments = parser.parse_args()
     if not arguments.folder.is_dir():
         parser.error(f"there is no folder {arguments.folder}; name the one with the data sets")
     if arguments.shuffled:
         shuffled(arguments.folder)
+    elif arguments.resplit:
+        resplit(arguments.folder, arguments.effort)
     else:
         transfers(arguments.folder, accuracy(arguments.folder, arguments.effort))
 
