@@ -67,6 +67,18 @@ def test_another_grid_is_resampled():
     assert_allclose(haugh(mean_model(), wavenumbers), [expected], rtol=1e-6)
 
 
+def test_a_hole_is_refused_but_not_a_coarser_grid_or_a_few_missing_bands():
+    def predict(kept):
+        return haugh(mean_model(), Spectra(AXIS[kept], level(70)[:, kept], ["a"]))
+
+    coarse, two_detectors = np.r_[0:64:7], np.r_[0:21, 21:64:7]
+    for kept in (coarse, two_detectors, np.r_[0:20, 23:64]):
+        assert_allclose(predict(kept), [70], rtol=1e-6)
+    for kept in (np.r_[0:20, 24:64], np.r_[0, 30:64], np.r_[0:20, 30, 40:64]):
+        with pytest.raises(InputError, match="no bands between"):
+            predict(kept)
+
+
 def test_a_grid_that_falls_short_is_refused():
     with pytest.raises(InputError, match="cover 510 to 1010 nm but the model needs 500 to 1000"):
         mean_model().predict(Spectra(AXIS + 10, level(1), ["a"]))

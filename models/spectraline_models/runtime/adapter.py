@@ -17,6 +17,8 @@ DARKEST = 1e-6
 ROUNDING = 0.02
 """Positions within this fraction of a band spacing are the same: files round them."""
 MAX_DEAD_SHARE = 0.1
+MAX_BRIDGED = 3
+"""Bands that may be missing side by side. A line across more hides what lay there."""
 
 
 class NeedsReferences(InputError):
@@ -135,6 +137,7 @@ def _resampling(
             f"The spectra cover {positions.min():g} to {positions.max():g} {unit} but the model "
             f"needs {target[0]:g} to {target[-1]:g} {unit}; retrain with a --range inside both."
         )
+    _check_holes(np.sort(positions), target, float(slack), unit)
     needed = (positions >= target[0] - slack) & (positions <= target[-1] + slack)
     if not live.any() or np.sum(needed & ~live) > MAX_DEAD_SHARE * needed.sum():
         raise InputError(
@@ -152,3 +155,17 @@ def _resampling(
         return [lambda X: X.take(kept, axis=1)]
     left, right = columns[below], columns[np.minimum(below + 1, len(columns) - 1)]
     return [lambda X: X.take(left, axis=1) * (1 - weight) + X.take(right, axis=1) * weight]
+
+
+def _check_holes(source: Floats, target: Floats, slack: float, unit: AxisUnit) -> None:
+    """Refuse a step of the source that skips bands both of its own grid and of the model's."""
+    steps = np.diff(source)
+    inside = target.searchsorted(source[1:] - slack) - target.searchsorted(source[:-1] + slack)
+    for at in np.flatnonzero(inside > MAX_BRIDGED).tolist():
+        sides = (steps[max(at - 5, 0) : at], steps[at + 1 : at + 6])
+        usual = max((np.median(side) for side in sides if len(side)), default=np.inf)
+        if steps[at] > (MAX_BRIDGED + 1.5) * usual:
+            raise InputError(
+                f"The spectra have no bands between {source[at]:g} and {source[at + 1]:g} {unit}, "
+                f"where the model has {inside[at]}; put them back, or train without them too."
+            )
