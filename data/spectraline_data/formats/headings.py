@@ -2,8 +2,9 @@
 
 import functools
 import re
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,16 @@ _CHANNEL = re.compile(r"^(\D+\d+ ?[(\[](?=\d)|[a-z]+\d{1,2}[ _:-]+(?=\d{3}))")
 """What numbers a band before its position, as in `F1 415 nm` and `Band 1 (415 nm)`."""
 _PUNCTUATION = re.compile(r"[\s_.:()\[\]-]")
 _MAX_STRAYS = 4
+FEWEST_OF_A_FAMILY = 8
+"""Fewer headings of a second kind are more likely lab values than bands."""
+
+
+class _Band(NamedTuple):
+    family: str
+    """The heading's words."""
+    position: float
+    has_unit: bool
+    """It is marked as a band by a unit or an X."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +63,12 @@ def find_bands(headings: tuple[Cell, ...], mark: DecimalMark, caption: str) -> B
     }
     if len(parsed) < 2:
         return None
-    [(family, size)] = Counter(band[0] for band in parsed.values()).most_common(1)
-    places = np.array([place for place, band in parsed.items() if band[0] == family])
-    positions = np.array([parsed[place][1] for place in places])
-    with_unit = np.array([parsed[place][2] for place in places])
+    parsed = dict(sorted((parsed | _renamed(headings, parsed)).items()))
+    families = _one_axis(parsed)
+    family = max(families)
+    places = np.array([place for place, band in parsed.items() if band.family in families])
+    positions = np.array([parsed[place].position for place in places])
+    with_unit, size = np.array([parsed[place].has_unit for place in places]), len(places)
     label = text(headings[places[size // 2]])
 
     scaled, unit = in_known_unit(positions, f"{caption} {label}")
@@ -65,7 +78,6 @@ def find_bands(headings: tuple[Cell, ...], mark: DecimalMark, caption: str) -> B
     if plausible.sum() < (3 if family else 2) or runs_on.any() or (~plausible).sum() > size / 4 > 1:
         return None
     places, positions, with_unit = places[plausible], positions[plausible], with_unit[plausible]
-    positions = _without_copy_numbers(positions)
 
     keep = _main_run(headings, places, positions, with_unit) | with_unit
     places, positions, strays = places[keep], positions[keep], places[~keep].tolist()
@@ -77,8 +89,7 @@ def find_bands(headings: tuple[Cell, ...], mark: DecimalMark, caption: str) -> B
     return Bands(places, positions, label, strays, even, bool(family) and not with_unit.any())
 
 
-def _parse(heading: Cell, mark: DecimalMark) -> tuple[str, float, bool] | None:
-    """A heading's words, its position, and whether it is marked as a band by a unit or an X."""
+def _parse(heading: Cell, mark: DecimalMark) -> _Band | None:
     words, units = "", 0
     if isinstance(heading, str) and not heading.replace(".", "", 1).isdecimal():
         bare, units = _UNIT.subn("", folded(heading))
@@ -93,15 +104,39 @@ def _parse(heading: Cell, mark: DecimalMark) -> tuple[str, float, bool] | None:
     )
     if not (known := [reading for reading in readings if reading is not None]):
         return None
-    return words, next((p for p in known if NEAREST <= p <= FARTHEST), known[-1]), units > 0
+    return _Band(words, next((p for p in known if NEAREST <= p <= FARTHEST), known[-1]), units > 0)
 
 
-def _without_copy_numbers(positions: NDArray[np.float64]) -> NDArray[np.float64]:
-    """pandas and R rename a second column 900 to 900.1. On an axis of whole numbers, undo that."""
-    whole = np.floor(positions)
-    odd = positions != whole
-    are_copies = (positions[odd] - whole[odd] < 0.35) & np.isin(whole[odd], positions[~odd])
-    return whole if are_copies.all() and odd.mean() <= 0.5 else positions
+def _renamed(headings: tuple[Cell, ...], parsed: dict[int, _Band]) -> dict[int, _Band]:
+    """pandas and R rename further columns 900 to 900.1, 900.2 and so on. These are those."""
+    names = [cell if isinstance(cell, str) else text(cell) for cell in headings]
+    places, copies = {name: place for place, name in enumerate(names)}, {}
+    for place, name in enumerate(names):
+        stem, _, count = name.rpartition(".")
+        if (band := parsed.get(places.get(stem, -1))) and count.isdecimal() and len(count) < 3:
+            is_next = count == "1" or f"{stem}.{int(count) - 1}" in places
+            if is_next and band.position >= NEAREST:
+                copies[place] = band
+    has_fractions = any(
+        names[place].endswith(".9") if place in copies else band.position % 1
+        for place, band in parsed.items()
+    )
+    return {place: b for place, b in copies.items() if not (has_fractions and place in parsed)}
+
+
+def _one_axis(parsed: dict[int, _Band]) -> set[str]:
+    """The commonest family, and those that continue it, as `NIR 960 nm` does `VIS 958 nm`."""
+    members = defaultdict[str, list[_Band]](list)
+    for band in parsed.values():
+        members[band.family].append(band)
+    first, *others = sorted(members.values(), key=len, reverse=True)
+    chosen = [first]
+    for bands in others:
+        if len(bands) >= FEWEST_OF_A_FAMILY and first[0].has_unit and bands[0].has_unit:
+            low, high = min(bands).position, max(bands).position
+            if all(high < min(taken).position or low > max(taken).position for taken in chosen):
+                chosen.append(bands)
+    return {bands[0].family for bands in chosen}
 
 
 def _main_run(

@@ -25,8 +25,11 @@ ID_HEADINGS = (
 """In order of preference, without case, spaces or punctuation."""
 
 _SUMMARY = re.compile(
-    r"((grand |sub)?totals?|sum|mean|average|avg|median|min|max|sd|std|std?\W{0,2}dev[a-z.]*):?"
+    r"((grand |sub)?totals?|sum|count|mean|average|avg|median|min(imum)?|max(imum)?|variance"
+    r"|r?sd|std|st(d|andard)?\W{0,2}dev[a-z.]*|% ?(cv|rsd)|(cv|rsd) ?\(?%\)?):?"
 )
+_WORDY = re.compile(r"\D+|(25|50|75) ?%")
+"""What may lie among totals: no numbered id, and no row without a name."""
 _NUMERIC = re.compile(r"[+−-]?[\d '’.,]+(e[+-]?\d+)?%?", re.IGNORECASE)
 _UNNAMED = re.compile(r"(unnamed: \d+|__index_level_\d+__)?")
 
@@ -50,10 +53,14 @@ def id_rank(heading: Cell) -> int | None:
 def count_samples(rows: Sequence[Sequence[Cell]]) -> int:
     """How many rows there are above any totals and means at the foot of the table."""
     names = [next(filter(None, map(folded, row)), "") for row in rows[-100:]]
-    count = len(rows)
-    # A word that other rows use too, such as "average", is a label.
-    while count > 1 and names and _SUMMARY.fullmatch(name := names.pop()) and name not in names:
-        count -= 1
+    count, lead = len(rows), 0
+    for index in range(len(rows) - 1, max(len(rows) - len(names), 0), -1):
+        # A word that other rows use too, such as "average", is a label.
+        if (name := names.pop()) in names or not _WORDY.fullmatch(name):
+            break
+        lead += 1 if (is_known := _SUMMARY.fullmatch(name)) else -1
+        if is_known and lead > 0:  # Most words from here down are those of totals.
+            count, lead = index, 0
     return count
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from spectraline_data.formats.cells import Cell, DecimalMark, folded, number, text
 from spectraline_data.formats.headings import Bands, find_bands
+from spectraline_data.formats.labels import id_rank
 
 type Row = Sequence[Cell]
 
@@ -90,6 +91,10 @@ def _across(head: Sequence[Row], mark: DecimalMark) -> Layout | None:
     for index, following in zip(searched, [*wide[1:], None], strict=False):
         if not (bands := bands_in(head[index], mark)):
             continue
+        if following is not None and _has_ids(head[following]) and not _has_ids(head[index]):
+            lower = bands_in(head[following], mark)
+            if lower and lower.even:
+                continue  # Pixel numbers, or another unit, above the headings.
         # Rising counts can pass for an axis, but then the next row resembles them.
         if following is not None and not bands.even:
             below = _numbers([head[following]], bands, mark)[0]
@@ -98,6 +103,10 @@ def _across(head: Sequence[Row], mark: DecimalMark) -> Layout | None:
         if following is not None or index == wide[0]:
             return Layout(True, index, bands)
     return None
+
+
+def _has_ids(headings: Row) -> bool:
+    return any(id_rank(cell) is not None for cell in headings[:8])
 
 
 def _down(head: Sequence[Row], mark: DecimalMark) -> Layout | None:

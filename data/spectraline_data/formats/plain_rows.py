@@ -5,41 +5,18 @@ as converting the cells where they lie.
 """
 
 import re
-from collections.abc import Iterator
-from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
 
-from spectraline_data.formats.aligned_rows import parse_aligned
 from spectraline_data.formats.table import Header
 from spectraline_schemas.spectra import Floats
 
-PIECE_BYTES = 1 << 19
-"""About what the processor's cache holds."""
 _LABEL = re.compile(rb'"[^"\r]*"|[^"\r]*')
 
 
-def parse_plain(
-    file: BinaryIO, span: range, header: Header, separator: str, out: Floats
-) -> list[bytes]:
-    """Fill `out` with a row of band values for each line, and return the other cells.
-
-    ValueError if the rows are not that plain.
-    """
-    labels, is_aligned = list[bytes](), True
-    for piece in pieces(file, span):
-        found = parse_aligned(piece, header, separator) if is_aligned else None
-        is_aligned = found is not None
-        values, cells = found or _parse_any(piece, header, separator)
-        out[: len(values)], out = values, out[len(values) :]
-        labels += cells
-    if not all(map(_LABEL.fullmatch, labels)):
-        raise ValueError("a cell has a quotation mark of its own")
-    return [label.strip(b'"') for label in labels]
-
-
-def _parse_any(piece: bytes, header: Header, separator: str) -> tuple[Floats, list[bytes]]:
+def parse_plain(piece: bytes, header: Header, separator: str) -> tuple[Floats, list[bytes]]:
+    """The band values of whole lines, and their other cells. ValueError if they are not plain."""
     text, width = np.frombuffer(piece, np.uint8), len(header.cells)
     breaks = text == ord("\n")
     ends = np.flatnonzero((text == ord(separator)) | breaks).reshape(-1, width)
@@ -62,19 +39,7 @@ def _parse_any(piece: bytes, header: Header, separator: str) -> tuple[Floats, li
     return values[:, header.band_columns, 0], labels
 
 
-def pieces(file: BinaryIO, span: range) -> Iterator[bytes]:
-    """A span's whole lines, some at a time. Even the file's last has an ending."""
-    for part in whole_lines(file, span, PIECE_BYTES):
-        file.seek(part.start)
-        piece = file.read(len(part))
-        yield piece if piece.endswith(b"\n") else piece + b"\n"
-
-
-def whole_lines(file: BinaryIO, span: range, step: int) -> Iterator[range]:
-    """A span in parts of about `step` bytes, each of which ends with a line."""
-    start = span.start
-    while start < span.stop:
-        file.seek(start + step)
-        end = min(span.stop, start + step + len(file.readline()))
-        yield range(start, end)
-        start = end
+def unquoted(cells: list[bytes]) -> list[bytes]:
+    if not all(map(_LABEL.fullmatch, cells)):
+        raise ValueError("a cell has a quotation mark of its own")
+    return [cell.strip(b'"') for cell in cells]

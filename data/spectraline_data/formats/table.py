@@ -1,5 +1,6 @@
 """Spectra from a grid of cells, whether a text file or a worksheet held it."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,9 +23,10 @@ from spectraline_data.formats.cells import (
 )
 from spectraline_data.formats.columns import Turned, turn
 from spectraline_data.formats.csv_writer import group_heading
-from spectraline_data.formats.headings import NEAREST, Bands
+from spectraline_data.formats.headings import FEWEST_OF_A_FAMILY, NEAREST, Bands
 from spectraline_data.formats.labels import count_samples, read_labels
 from spectraline_data.formats.layout import (
+    AXIS_HEADING,
     HEAD_ROWS,
     Row,
     bands_in,
@@ -35,6 +37,8 @@ from spectraline_data.formats.layout import (
     ragged,
 )
 from spectraline_schemas.spectra import AxisUnit, Floats, Quantity, Spectra
+
+_AXIS_WORD = re.compile(f"pixel|channel|{AXIS_HEADING.pattern}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +86,14 @@ def read_table(path: Path, rows: Iterable[Row], usual_mark: DecimalMark = None) 
 def _read_body(
     path: Path, header: Header, body: Iterable[tuple[int, Row]], turned: Turned | None = None
 ) -> Spectra:
-    noun = "column" if turned else "row"
+    labels, values, notes = read_rows(header, body, "column" if turned else "row")
+    return finish_table(path, header, labels, np.array(values), notes, turned)
+
+
+def read_rows(
+    header: Header, body: Iterable[tuple[int, Row]], noun: str = "row", *, is_top: bool = True
+) -> tuple[list[Row], list[Floats], list[str]]:
+    """From numbered rows: each spectrum's other cells, its values, and notes on the rest."""
     width, places = len(header.cells), header.label_places
     first, last = header.bands.places[[0, -1]]
     labels, values, notes = list[Row](), list[Floats](), list[str]()
@@ -96,15 +107,13 @@ def _read_body(
             if words := "".join(map(text, own)).strip("`"):
                 notes.append(f"Left out {noun} {line} ({words[:60]!r}), which has no spectrum.")
             continue
-        if row == header.cells or (not values and _are_units(row[0], cells)):
+        if row == header.cells or (is_top and not values and _are_units(row[0], cells)):
             continue
         if any(_holds_rows(cell, width) for cell in own):
             raise ValueError(f"a quotation mark in {noun} {line} is never closed; remove it")
         labels.append(own)
         values.append(_floats(cells, header, f"{noun} {line}"))
-    if not values:
-        raise ValueError("it has headings but no spectra")
-    return finish_table(path, header, labels, np.array(values), notes, turned)
+    return labels, values, notes
 
 
 def finish_table(
@@ -116,6 +125,8 @@ def finish_table(
     turned: Turned | None = None,
 ) -> Spectra:
     """Spectra from a table's band values and the rows of its other cells."""
+    if not len(values):
+        raise ValueError("it has headings but no spectra")
     bands, places, notes = header.bands, header.label_places, list(notes)
     if (count := count_samples(label_rows)) < len(values):
         notes.append(f"Left out the totals or means after sample {count:,}.")
@@ -131,6 +142,8 @@ def finish_table(
             header.cells[stray], [row[places.index(stray)] for row in label_rows], values, header
         )
         notes.append(f"Took {text(header.cells[stray])!r} as a lab column, not as a band.")
+    if (rest := bands_in(headings, header.mark)) and len(rest.places) >= FEWEST_OF_A_FAMILY:
+        notes.append(f"Took columns like {bands.label!r} as the bands, and not {rest.label!r}.")
     labels = read_labels(headings, label_rows, header.mark, guess_ids=not turned)
     x_label = f"{turned.x_label if turned else caption(header.cells)} {bands.label}"
     ids = labels.ids
@@ -203,6 +216,8 @@ def _repeated_headings(
 ) -> set[int]:
     """The rows that head another table pasted below. Its columns must be the same."""
     names, repeats = list(map(folded, headings)), set()
+    if len(values) > 1 and _restates_axis(label_rows[0], names, values[0], bands):
+        repeats.add(0)
     steps = np.diff(values[:, :8])
     in_order = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
     for row in np.flatnonzero(
@@ -211,7 +226,7 @@ def _repeated_headings(
         labels = list(map(folded, label_rows[row]))
         same_bands = np.abs(values[row] / bands.positions - 1).max() < 1e-4
         named = any(labels) and set(labels) <= set(names)
-        if same_bands and labels == names:
+        if row in repeats or (same_bands and labels == names):
             repeats.add(int(row))
         elif same_bands or (named and (axis := bands_in(values[row].tolist(), ".")) and axis.even):
             raise ValueError(
@@ -219,6 +234,15 @@ def _repeated_headings(
                 "save each table in a file of its own"
             )
     return repeats
+
+
+def _restates_axis(labels: Row, names: list[str], values: Floats, bands: Bands) -> bool:
+    """Whether a row without an id numbers the pixels, or gives the bands in the other unit."""
+    words = [word for word in map(folded, labels) if word and word not in names]
+    if len(values) < FEWEST_OF_A_FAMILY or not all(map(_AXIS_WORD.search, words)):
+        return False
+    is_other_unit = (np.abs(values * bands.positions / 1e7 - 1) < 2e-3).all()
+    return bool(is_other_unit or (np.abs(np.diff(values)) == 1).all())
 
 
 def _without_repeated_axes(

@@ -1,6 +1,7 @@
 """The quick way through large tables gives Python's own numbers, or declines."""
 
-from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spectraline_data.formats import aligned_rows, plain_rows
+from spectraline_data.formats import aligned_rows, spans
 from spectraline_data.formats.layout import find_layout
 from spectraline_data.formats.table import Header
 
@@ -22,8 +23,14 @@ def parse(text, mark="."):
     rows = [HEADINGS, *[["s", "1", "2", "7", "3", "4", "5", "6", "x"]] * 3]
     header, content = Header(HEADINGS, find_layout(rows, mark).bands, mark), text.encode()
     values = np.empty((len(content.splitlines()), 6))
-    with patch.object(aligned_rows, "FEWEST_BANDS", 1):
-        labels = plain_rows.parse_plain(BytesIO(content), range(len(content)), header, ";", values)
+    with (
+        TemporaryDirectory() as folder,
+        patch.object(aligned_rows, "FEWEST_BANDS", 1),
+        patch.object(spans.Body, "_parse_with_gaps", side_effect=ValueError),
+        patch.object(spans.Body, "_parse_odd", side_effect=ValueError),
+    ):
+        (path := Path(folder, "table.csv")).write_bytes(content)
+        labels, _ = spans.Body(path, header, ";", 0, 2).parse(range(len(content)), 0, values)
     return values.tolist(), labels
 
 
@@ -48,14 +55,14 @@ def aligned(draw):
 def test_numbers_and_labels(rows, mark, ending, is_ended, piece_bytes):
     cells = [[cell.replace(".", mark) for cell in row] for row in rows]
     text = ending.join(";".join(['"s.1"', "1,5", *row, ""]) for row in cells)
-    with patch.object(plain_rows, "PIECE_BYTES", piece_bytes):
+    with patch.object(spans, "PIECE_BYTES", piece_bytes):
         values, labels = parse(text + ending * is_ended, mark)
     assert values == [[float(cell) for cell in row] for row in rows]
-    assert labels == [b"s.1", b"1,5", b""] * len(rows)
+    assert labels == [["s.1", "1,5", ""]] * len(rows)
 
 
 def test_aligned_rows_need_no_search():
-    with patch.object(plain_rows, "_parse_any", side_effect=AssertionError):
+    with patch.object(spans, "parse_plain", side_effect=AssertionError):
         values, _ = parse("s-1;1;-0.10;9.99;0.00;1.01;-2.50;3.33;x\r\n")
     assert values == [[-0.1, 9.99, 0, 1.01, -2.5, 3.33]]
 

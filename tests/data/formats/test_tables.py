@@ -5,12 +5,13 @@ import io
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from spectraline_data.formats import delimited, large_csv, read
+from spectraline_data.formats import delimited, large_csv, read, spans
 from spectraline_schemas.errors import InputError
 
 AXIS = np.arange(960, 1060, 10)
@@ -63,6 +64,7 @@ def bands_in_order(rows, order):
     return [row[:3] + [row[3 + i] for i in order] for row in rows]
 
 
+DESCRIBE = "count mean std min 25% 50% 75% max"
 CHANGES = {
     "none": lambda rows: rows,
     "title": lambda rows: [["Eggs, week 12"], [], *rows],
@@ -80,6 +82,15 @@ CHANGES = {
     "units": lambda rows: [rows[0], ["", "", "%", *["AU"] * 10], *rows[1:]],
     "joined": lambda rows: [*rows[:3], rows[0], *rows[3:]],
     "totals": lambda rows: [*rows, ["Total", "", "45", *["3.5"] * 10]],
+    "rarer totals": lambda rows: [*rows, *([word, *rows[1][1:]] for word in ("Mean", "SD", "SEM"))],
+    "described": lambda rows: [*rows, *([word, *rows[1][1:]] for word in DESCRIBE.split())],
+    "pixels above": lambda rows: [["", "", "", *map(str, range(201, 211))], *rows],
+    "pixels below": lambda rows: [rows[0], ["Pixel", "", "", *map(str, range(10))], *rows[1:]],
+    "wavenumbers below": lambda rows: [
+        rows[0],
+        ["", "", "", *(1e7 // AXIS).astype(str)],
+        *rows[1:],
+    ],
     "footer": lambda rows: [*rows, [], ["Exported on Monday"]],
     "respelled": lambda rows: [*rows[:3], [rows[3][0], "Cal.", *rows[3][2:]], *rows[4:]],
     "percent signs": lambda rows: [[*r[:2], re.sub(r"(?<=\d)$", " %", r[2]), *r[3:]] for r in rows],
@@ -94,7 +105,8 @@ def either_reader(request, monkeypatch):
     """Run a test through the general reader, and through the one for large files."""
     if request.param == "large":
         monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
-        monkeypatch.setattr(large_csv, "BLOCK_BYTES", 150)
+        monkeypatch.setattr(large_csv, "BLOCK_BYTES", 250)
+        monkeypatch.setattr(spans, "PIECE_BYTES", 50)
 
 
 @pytest.mark.parametrize("change", CHANGES)
@@ -126,13 +138,60 @@ def test_any_mix_of_habits(tmp_path_factory, change, heading, gap, commas, **dia
     )
 
 
-@pytest.mark.parametrize("heading", ["{}", "X{}"], ids=["pandas", "R"])
-@pytest.mark.parametrize("place", [6, 13], ids=["beside it", "last"])
-def test_a_repeated_band_that_a_program_renamed_is_refused(tmp_path, heading, place):
-    rows = [[*row[:place], row[5], *row[place:]] for row in clean(heading)]
-    rows[0][place] += ".1"
-    with pytest.raises(InputError, match=r"980 appears twice|980\.1.* stands apart"):
-        read(save(tmp_path, rows))
+@pytest.mark.parametrize("heading", ["{}", "X{}", "{}.0", "{}.5", "{} nm"])
+@pytest.mark.parametrize(
+    "order",
+    [[0, 1, 2, 2, *range(3, 10)], [*range(10)] * 3, sorted([*range(10)] * 3)],
+    ids=["one", "three scans", "interleaved"],
+)
+def test_repeated_bands_that_pandas_renamed_are_refused(tmp_path, heading, order):
+    path = save(tmp_path, bands_in_order(clean(heading), order))
+    pd.read_csv(path).to_csv(path, index=False)
+    with pytest.raises(InputError):
+        read(path)
+
+
+@pytest.mark.parametrize("step", [0.1, 0.14, 0.25])
+def test_a_fine_axis_is_not_taken_for_renamed_bands(tmp_path, step):
+    axis = np.arange(900, 904, step).round(1).tolist()
+    rows = [["id", *map("{:g}".format, axis)], ["a", *["0.5"] * len(axis)]]
+    assert read(save(tmp_path, rows)).axis.tolist() == axis
+
+
+def test_two_detectors_join_and_two_quantities_are_announced(tmp_path):
+    def table(first, second, shift):
+        headings = [*map(first.format, AXIS), *map(second.format, AXIS + shift)]
+        return read(save(tmp_path, [["id", *headings], ["a", *VALUES[0], *VALUES[1]]]))
+
+    assert table("VIS {} nm", "NIR {} nm", 100).values.tolist() == [[*VALUES[0], *VALUES[1]]]
+    both = table("R{}", "A{}", 0)
+    assert both.values.tolist() == [VALUES[0].tolist()]
+    assert "'R1010' as the bands, and not 'A1010'" in both.metadata["notes"][0]
+
+
+@pytest.mark.parametrize("ids", ["a b max d e f", "a b c min e max", "0% 5% 10% 25% 50% 75%"])
+def test_ids_that_resemble_totals_lose_no_other_sample(tmp_path, ids):
+    assert read(save(tmp_path, clean(ids=ids.split()))).ids[:5] == ids.split()[:5]
+
+
+def test_doubled_carriage_returns_below_a_title(tmp_path, either_reader):
+    check(read(save(tmp_path, CHANGES["title"](clean()), lineterminator="\r\r\n")))
+
+
+@pytest.mark.parametrize("first", [0, 3], ids=["labels", "none"])
+@pytest.mark.parametrize("gap", ["NaN", "NA"])
+def test_a_failed_scan_keeps_its_place(tmp_path, either_reader, first, gap):
+    rows = clean()
+    rows[3][3:] = [gap] * 10
+    values = read(save(tmp_path, [row[first:] for row in rows])).values
+    np.testing.assert_array_equal(values, np.where(np.arange(6)[:, None] == 2, np.nan, VALUES))
+
+
+@pytest.mark.parametrize("change", ["units", "footer", "empty rows", "joined"])
+def test_a_few_odd_rows_do_not_send_a_large_file_the_slow_way(tmp_path, change):
+    path = save(tmp_path, CHANGES[change](clean()))
+    check(spectra := large_csv.read_large(path))
+    assert spectra.metadata["notes"] == read(path).metadata["notes"]
 
 
 def test_the_reader_of_large_files_takes_a_spreadsheets_export(tmp_path):
