@@ -253,3 +253,13 @@ def test_a_group_column_does_not_part_the_replicates_that_a_lab_sheet_found():
     spectra = table(X, fat=FAT, sample=rows // 2, tray=rows // 5)
     groups = trained(replace(spectra, metadata={"group": "sample"}), group="tray").problem.groups
     assert_array_equal(groups, rows // 10)
+
+
+def test_a_spectrum_in_two_groups_is_named():
+    plain = meats(100)
+    values = plain.values.copy()
+    values[50] = values[3]
+    batches = {"batch": np.arange(len(values)) // 10.0}
+    spectra = replace(plain, values=values, columns={**plain.columns, **batches})
+    warnings = train(spectra, ["fat"], "pls", Options(group="batch")).model.manifest.warnings
+    assert any(f"{spectra.ids[50]} and {spectra.ids[3]}" in warning for warning in warnings)

@@ -180,13 +180,21 @@ def test_columns_and_classes_are_found_however_they_are_spelt():
 def test_validation_leaves_out_what_the_model_was_trained_on():
     model = train(CALIBRATION, ["fat"], "pls", Options(range="910-1000", folds=2)).model
     child = adjust(model, check_set(model, NEW))[0]
-    checked = check_set(child, meats(400), only_new=True)
+    checked = check_set(child, meats(400))
     assert checked.spectra.ids == NEW.ids
     assert checked.warnings == ["Spectra that the model was trained on are left out: 100."]
     with pytest.raises(InputError, match="would flatter it"):
-        check_set(child, CALIBRATION, only_new=True)
+        check_set(child, CALIBRATION)
 
 
 def test_lab_values_that_no_line_can_reach_are_pointed_out(model):
     shuffled = replace(NEW, columns={"fat": NEW.column("fat")[::-1]})
     assert "Even corrected" in adjust(model, check_set(model, shuffled))[0].manifest.warnings[-1]
+
+
+def test_text_in_a_row_that_is_left_out_does_not_spoil_the_numbers(model):
+    fat = NEW.column("fat")
+    typed = np.array(["<0.5", *map(repr, fat[1:].tolist())], object)
+    split = np.array(["cal", *["test"] * (len(fat) - 1)], object)
+    spectra = replace(NEW, columns={"fat": typed, "split": split})
+    assert_allclose(check_set(model, spectra, split="split").checks[0].measured, fat[1:])

@@ -33,7 +33,7 @@ def command(
     from spectraline_models.upkeep.validation import validate
 
     loaded = Model.load(model)
-    checked = check_set(loaded, read_data(data), target or (), split, group, only_new=True)
+    checked = check_set(loaded, read_data(data), target or (), split, group)
     validations, warnings = validate(checked)
     warn(warnings)
     if as_json:

@@ -81,8 +81,8 @@ class Problem:
             raise InputError(
                 f"{source} has {len(rows)} calibration rows of {n_groups} different samples or "
                 f"groups with a value of {reference.name}. Training needs at least {MIN_ROWS} "
-                f"rows of {MIN_GROUPS}, and rows with the same id or group count as one sample. "
-                "Measure more, or hold fewer out."
+                f"rows of {MIN_GROUPS}, and rows with the same id, group or spectrum count as one "
+                "sample. Remove any copied rows, measure more, or hold fewer out."
             )
         if len(values := np.unique(reference.values[rows])) < 2:
             raise InputError(

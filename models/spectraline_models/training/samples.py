@@ -30,6 +30,13 @@ def find_samples(
             f"Exact duplicates of other spectra: {n_copies:,}. Each stays in its twin's fold."
         )
     groups = stated = merged([copies, named])
+    if column and groups.max() < named.max():
+        first = np.unique(copies, return_index=True)[1][copies]
+        copy = np.flatnonzero(named != named[first])[0]
+        warnings.append(
+            f"Spectra that occur in two groups join them into one, as {spectra.ids[rows[copy]]} "
+            f"and {spectra.ids[rows[first[copy]]]} do. If that is a slip, remove the copies."
+        )
     if not (column or spectra.metadata.get("group")):
         neighbours = Neighbours(X)
         groups = _with_lookalikes(stated, neighbours, rows, references)

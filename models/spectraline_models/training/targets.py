@@ -1,5 +1,6 @@
 """A target's reference values: numbers from a laboratory, or classes."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -59,8 +60,12 @@ def read_reference(spectra: Spectra, target: str, classify: bool = False) -> Ref
     labels = [_label(value) for value in values.tolist()]
     classes = sorted(set(labels) - {""})
     words = [label for label in classes if not _is_number(label)]
+    codes = [label for label in classes if re.fullmatch(r"0\d+|\d{16,}|.*,\d{3}", label)]
     if not classify and len(classes) - len(words) > max(len(words), 4):
-        cell = (words or classes)[0]
+        if not words and not codes:  # The rows that made the column text have been left out.
+            numbers = [float(label.replace(",", ".") or "nan") for label in labels]
+            return Reference(name, np.array(numbers), [target])
+        cell = (words or codes)[0]
         raise InputError(
             f"{spectra.source}, sample {spectra.ids[labels.index(cell)]}: "
             f"{name} is {cell!r}, which is not a number. Correct the cell or "

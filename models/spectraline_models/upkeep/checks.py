@@ -52,13 +52,12 @@ def check_set(
     columns: Sequence[str] = (),
     split: str | None = None,
     group: str | None = None,
-    only_new: bool = False,
 ) -> CheckSet:
     """Predict spectra that have lab values.
 
     `columns` name the targets' columns, in the model's order, if they differ from training's.
-    With `split`, only the rows which that column marks as test are used. With `only_new`,
-    the spectra that the model was trained on are left out.
+    With `split`, only the rows which that column marks as test are used. Spectra that the model
+    was trained on are left out.
     """
     targets = model.manifest.targets
     if len(columns) not in (0, len(targets)):
@@ -69,7 +68,7 @@ def check_set(
         if not len(spectra):
             raise InputError(f"{spectra.source}: column {split!r} marks no row as test.")
     checks, warnings = [], []
-    if only_new and np.any(seen := _seen(model, spectra)):
+    if np.any(seen := _seen(model, spectra)):
         if seen.all():
             raise InputError(
                 f"The model was trained on these spectra of {spectra.source}, so they would "
