@@ -11,7 +11,7 @@ def serve_node(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     from spectraline_nodes.bus import Bus
-    from spectraline_nodes.catalogue import choose, starter
+    from spectraline_nodes.catalogue import ONE_A_LANE, choose, starter
     from spectraline_nodes.host import SUPERVISED, own_line, serve
 
     line = own_line(line_file)
@@ -20,4 +20,8 @@ def serve_node(
         from spectraline_nodes.operator import refuse_twin
 
         refuse_twin(line, process)
+        if process.node in ONE_A_LANE:
+            from spectraline_nodes.orphans import refuse_orphans
+
+            refuse_orphans(line)
     serve(Bus(line, process.node, process.instance), starter(name))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from spectraline_nodes.bus import Bus
 from spectraline_schemas.errors import InputError
@@ -11,7 +11,7 @@ from spectraline_schemas.manifest import STAGES
 
 NAMES = ("instrument", *STAGES, "middle", "sorter", "archiver", "monitor", "console")
 """`middle` is the three stages in one process."""
-ONE_A_LANE = ("instrument", "sorter")
+ONE_A_LANE: Final = ("instrument", "sorter")
 
 
 class Process(NamedTuple):

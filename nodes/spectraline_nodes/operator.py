@@ -12,7 +12,7 @@ from spectraline_schemas.errors import InputError
 from spectraline_schemas.line import Line
 from spectraline_schemas.manifest import STAGES
 from spectraline_schemas.messages.commands import AnyAction, Deploy, Reply, Request, Rollback
-from spectraline_schemas.messages.status import NodeStatus
+from spectraline_schemas.messages.status import LaneState, NodeStatus
 
 CONNECT_S = 3
 RETAINED_S = 0.2
@@ -102,6 +102,8 @@ class Requests:
         def give_up(even_if_accepted: bool) -> None:
             if even_if_accepted or request.id not in self._accepted:
                 text = f"The instrument of lane {lane} does not answer; see `spectraline status`."
+                if not getattr(action, "check_only", False):
+                    text += " It may still do as asked, so look before you ask again."
                 self._finish(Reply(id=request.id, ok=False, text=text))
 
         self._bus.later(10, lambda: give_up(False))
@@ -109,30 +111,44 @@ class Requests:
 
     def ask(self, lane: str, action: AnyAction) -> Reply:
         """Wait for the reply. A refusal is raised as InputError."""
-        replies: list[Reply] = []
-        self.send(lane, action, replies.append)
-        self._bus.run_until(lambda: replies)
-        if not replies[0].ok:
-            raise InputError(replies[0].text)
-        return replies[0]
+        if not (reply := self._await(lane, action)).ok:
+            raise InputError(reply.text)
+        return reply
 
     def ask_lanes(self, lanes: list[str], action: AnyAction) -> Iterator[str]:
         """What each lane says, in turn. A model that one refuses leaves every lane as it is."""
+        chosen = lanes
+        if isinstance(action, Deploy | Rollback):
+            chosen, action = self._prepare(lanes, action)
+        for lane in chosen:
+            yield _said(lanes, lane, self._await(lane, action))
 
-        def named(lane: str, text: str) -> str:
-            return text if len(lanes) == 1 or text.startswith("Lane") else f"Lane {lane}: {text}"
+    def _prepare(self, lanes: list[str], action: Deploy | Rollback) -> tuple[list[str], AnyAction]:
+        """Do all that can be slow or refused, while giving up still changes nothing.
 
-        def ask(lane: str, action: AnyAction) -> str:
-            try:
-                return named(lane, self.ask(lane, action).text)
-            except InputError as refusal:
-                raise InputError(named(lane, str(refusal))) from None
-
-        if len(lanes) > 1 and isinstance(action, Deploy | Rollback):
-            for lane in lanes:
-                ask(lane, action.model_copy(update={"check_only": True}))
+        Returns the lanes to switch, and how. A rollback is for those of the latest deployment.
+        """
+        checks, check = dict[str, Reply](), action.model_copy(update={"check_only": True})
         for lane in lanes:
-            yield ask(lane, action)
+            checks[lane] = reply = self._await(lane, check)
+            if isinstance(action, Deploy) or not reply.details:
+                _said(lanes, lane, reply)
+        numbers = {
+            lane: LaneState.model_validate(checks[lane].details).deployment for lane in lanes
+        }
+        latest = max(numbers.values())
+        if isinstance(action, Deploy):
+            return lanes, action.model_copy(update={"number": latest + 1})
+        chosen = [lane for lane in lanes if numbers[lane] == latest]
+        for lane in chosen:
+            _said(lanes, lane, checks[lane])
+        return chosen, action
+
+    def _await(self, lane: str, action: AnyAction) -> Reply:
+        replies: list[Reply] = []
+        self.send(lane, action, replies.append)
+        self._bus.run_until(lambda: replies)
+        return replies[0]
 
     def _replied(self, delivery: Delivery[Reply]) -> None:
         if delivery.message.done:
@@ -144,3 +160,12 @@ class Requests:
         self._accepted.discard(reply.id)
         if then := self._waiting.pop(reply.id, None):
             then(reply)
+
+
+def _said(lanes: list[str], lane: str, reply: Reply) -> str:
+    """One of these lanes' answer. A refusal is raised as InputError."""
+    is_named = len(lanes) == 1 or reply.text.startswith("Lane")
+    text = reply.text if is_named else f"Lane {lane}: {reply.text}"
+    if not reply.ok:
+        raise InputError(text)
+    return text

@@ -12,7 +12,7 @@ from paho.mqtt import publish
 
 import spectraline as api
 from spectraline_nodes.operator import connect
-from spectraline_nodes.roll import Roll
+from spectraline_nodes.roll import Roll, problems
 from spectraline_schemas import topics
 from spectraline_schemas.line import read_line
 from tests.support import eggs, faults, lines
@@ -126,6 +126,7 @@ def test_malformed_and_retained_messages_are_survived_and_status_tells(tmp_path)
             noise = [b"\xff\xfe", b"{", b"[]", b'{"version": 7}\n']
             garbage = [(t.path("test", **levels), n, 1) for t in topics.ALL for n in noise]
             publish.multiple(garbage, **server)
+            assert bus.run_until(lambda: "inbox are refused" in str(problems(roll.statuses())), 60)
             inbox("=1+1", 65)
             inbox("gap", None)
             assert bus.run_until(lambda: len(sorted_items) == 2, 60)

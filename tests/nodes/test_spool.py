@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from spectraline_nodes.spool import frames, log
 from spectraline_nodes.spool.frames import Kind
 from spectraline_nodes.spool.log import Spool, SpoolFull
+from spectraline_schemas.errors import InputError
 
 
 def open_spool(folder, limit_bytes=4000):
@@ -102,6 +103,19 @@ def test_a_write_that_the_disk_cuts_short_leaves_no_trace(tmp_path, monkeypatch)
     Disk.room = 10**6
     spool.append(Kind.RAW, b"after")
     assert [r.payload for r in read_all(spool).values()] == [b"checkpoint", b"before", b"after"]
+
+
+def test_a_stray_copy_is_ignored_and_a_lost_identity_is_refused(tmp_path):
+    spool = open_spool(tmp_path)
+    spool.append(Kind.RAW, b"egg")
+    [path] = tmp_path.glob("*.spool")
+    shutil.copy(path, path.with_stem(f"{path.stem} (copy)"))
+    assert (open_spool(tmp_path).end, log.is_settled(tmp_path)) == (2, False)
+    spool.settle()
+    assert log.is_settled(tmp_path)
+    (tmp_path / "spool.json").unlink()
+    with pytest.raises(InputError, match="is missing"):
+        open_spool(tmp_path)
 
 
 def test_a_spool_that_cannot_be_synced_takes_no_more_items(tmp_path):

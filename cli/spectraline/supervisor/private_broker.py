@@ -7,9 +7,8 @@ import sys
 import time
 
 from spectraline.supervisor.child import Child, tethered
-from spectraline_nodes.bus.address import address_file
+from spectraline_nodes.bus.address import post_private_broker
 from spectraline_schemas.errors import InputError
-from spectraline_schemas.files import write_durably
 from spectraline_schemas.limits import MAX_MESSAGE_BYTES
 from spectraline_schemas.line import Line
 from spectraline_schemas.memory import MALLOC
@@ -47,7 +46,7 @@ def start_private_broker(line: Line) -> Child:
         broker = Child("broker", [sys.executable, "-P", "-m", module, str(port)])
     while broker.exit_status() is None and not _listens(port):
         time.sleep(0.01)
-    write_durably(address_file(line), f"mqtt://127.0.0.1:{port}".encode())
+    post_private_broker(line, f"mqtt://127.0.0.1:{port}")
     return broker
 
 

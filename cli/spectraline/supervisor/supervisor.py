@@ -12,10 +12,11 @@ from pathlib import Path
 from spectraline.supervisor.child import Child, family_lock
 from spectraline.supervisor.plugins import start_plugins
 from spectraline.supervisor.private_broker import start_private_broker
-from spectraline_nodes.bus.address import address_file
+from spectraline_nodes.bus.address import forget_private_broker
 from spectraline_nodes.catalogue import ONE_A_LANE, processes
 from spectraline_nodes.host import LINE_COPY, SHUTDOWN_S, claim
 from spectraline_nodes.operator import find_running
+from spectraline_nodes.orphans import refuse_orphans, renamed_line
 from spectraline_schemas.errors import InputError
 from spectraline_schemas.files import write_durably
 from spectraline_schemas.line import Line, read_line
@@ -64,9 +65,12 @@ class Supervisor:
             until_s = time.monotonic() + SHUTDOWN_S
             while any(c.exit_status() is None for c in tier) and time.monotonic() < until_s:
                 pause(0.01)
+                for archiver in self.tiers[STOP_ORDER["archiver"]]:
+                    if archiver not in tier and (archiver.exit_status() or 0) < 0:
+                        archiver.keep_running()  # It was killed, and the others wait for it.
             while tier:
                 tier.pop().kill()
-        address_file(self.line).unlink(missing_ok=True)
+        forget_private_broker(self.line)
 
 
 def _niceness(line: Line, node: str) -> int:
@@ -92,8 +96,11 @@ def supervise(line_file: Path) -> Iterator[Supervisor]:
     supervisor = Supervisor(line := read_line(line_file))
     refusal = f"Line {line.line!r} is already running from {line.folder}. Stop that one first."
     with ExitStack() as stack:
+        if doubt := renamed_line(line):
+            print(doubt, file=sys.stderr)
         stack.callback(claim(line.folder, "run", refusal))
         lock = stack.enter_context(family_lock(line.folder / "nodes.lock"))
+        refuse_orphans(line)
         if line.broker and (twin := find_running(line, processes(line))):
             raise InputError(
                 f"A line called {line.line!r} already has its {twin.title} on {line.broker}. "

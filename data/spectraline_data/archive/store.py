@@ -60,6 +60,10 @@ class Store:
             for spool, ends in self._ends.items()
         }
 
+    def highest(self) -> dict[str, int]:
+        """For each spool, the number from which no table has a record."""
+        return {spool: max(ends.values(), default=0) for spool, ends in self._ends.items()}
+
     def write(self, load: Load) -> None:
         """Store a load durably. After an error it can be given again."""
         self._check_presence()

@@ -28,6 +28,7 @@ IMPATIENT_S = 0.25
 class Archiver:
     def __init__(self, bus: Bus, store: Store) -> None:
         self._bus, self._positions = bus, store.positions()
+        self._highest = store.highest()
         self._writer = Writer(bus, store, self._written)
         self._keeper = Keeper(bus, self._note)
         self._intakes: dict[str, Intake] = {}
@@ -103,7 +104,13 @@ class Archiver:
     def _answer(self, intake: Intake) -> None:
         spool, busy = intake.spool, self._busy
         (self._told_busy.add if busy else self._told_busy.discard)(spool)
-        receipt = Receipt(spool=spool, received=intake.received, stored=intake.stored, busy=busy)
+        receipt = Receipt(
+            spool=spool,
+            received=intake.received,
+            stored=intake.stored,
+            highest=self._highest.get(spool, 0),
+            busy=busy,
+        )
         self._bus.publish(topics.RECEIPT, receipt, **self._senders[spool])
 
     def _report(self, status: NodeStatus) -> None:

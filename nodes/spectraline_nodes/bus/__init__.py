@@ -35,6 +35,7 @@ class _Subscription:
     handler: Handler[Any]
     cleared: Callable[[dict[str, str]], object] | None
     group: str | None
+    refused: Callable[[str], object] | None
 
     @property
     def filter(self) -> str:
@@ -101,14 +102,18 @@ class Bus:
         *,
         cleared: Callable[[dict[str, str]], object] | None = None,
         group: str | None = None,
+        refused: Callable[[str], object] | None = None,
         **levels: str,
     ) -> None:
         """Hear a topic. Levels that are left out, such as `lane`, match everything.
 
-        `cleared` hears of a retained message's removal. Members of a `group` share the messages.
+        `cleared` hears of a retained message's removal, and `refused` why one is malformed.
+        Members of a `group` share the messages.
         """
         group = group and self._credentials.own(group)
-        subscription = _Subscription(topic, self._path(topic, **levels), handler, cleared, group)
+        subscription = _Subscription(
+            topic, self._path(topic, **levels), handler, cleared, group, refused
+        )
         self._subscriptions.append(subscription)
         self._routes.cache_clear()
         if topic not in self._local:
@@ -226,6 +231,8 @@ class Bus:
             except ValueError as error:
                 why = explain(error) if isinstance(error, ValidationError) else str(error)
                 self.health.malformed(path, why)
+                if subscription.refused:
+                    self._backlog.push_precious(partial(subscription.refused, why))
                 return
             if topic.retained:
                 self._backlog.push_precious(partial(subscription.handler, delivery))

@@ -1,5 +1,6 @@
 """Messages for a driver, whose time of arrival stands for the time of their item."""
 
+from functools import partial
 from queue import Empty, Queue
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from spectraline_schemas.topics import Topic
 
 MAX_WAITING = 2048
 MAX_WAITING_BYTES = 256 << 20
+REFUSALS_TO_ALARM = 3
+"""In a row. Each may be an item that passed without a record."""
 NO_SORTER_S = 10
 """A longer silence is no delay, for the broker would have dropped a client that was cut off."""
 
@@ -48,9 +51,10 @@ class Listener[M: Message]:
         self._bus, self._topic = bus, topic
         self._longest_gap_ns = round((PING_S + tolerance_s(lane)) * 1e9)
         self._pinged_ns: int | None = None
-        self._caught_up_ns = 0
+        self._caught_up_ns = self._refusals = 0
+        self._alarm = partial(bus.health.alarm, f"{topic.name} {lane.name}")
         bus.subscribe(topics.PING, self._pinged, lane=lane.name)
-        bus.subscribe(topic, self._arrived, lane=lane.name)
+        bus.subscribe(topic, self._arrived, refused=self._refused, lane=lane.name)
 
     def _pinged(self, delivery: Delivery[Ping]) -> None:
         if self._silence_ns(delivery.arrived_ns) > self._longest_gap_ns:
@@ -60,11 +64,20 @@ class Listener[M: Message]:
     def _silence_ns(self, now_ns: int) -> int:
         return 0 if self._pinged_ns is None else now_ns - self._pinged_ns
 
+    def _refused(self, why: str) -> None:
+        self._refusals += 1
+        if self._refusals >= REFUSALS_TO_ALARM:
+            self._alarm(
+                f"Messages on {self._topic.name} are refused: {why:.300}. Mend their sender."
+            )
+
     def _arrived(self, delivery: Delivery[M]) -> None:
         message, now_ns, waiting = delivery.message, delivery.arrived_ns, self.queue.qsize()
         size = memoryview(message.body).nbytes if isinstance(message, BinaryMessage) else 0
         if waiting >= MAX_WAITING or waiting * size > MAX_WAITING_BYTES:
             self._bus.health.error(f"Dropped a message: {self._topic.name} comes too fast.")
             return
+        self._refusals = 0
+        self._alarm(None)
         in_gap = 0 < self._silence_ns(now_ns) - self._longest_gap_ns < NO_SORTER_S * 1e9
         self.queue.put(Arrival(message, now_ns, not in_gap and now_ns >= self._caught_up_ns))

@@ -64,8 +64,6 @@ class Deployment:
         feed, loaded = self._feed, loading.result()
         lane, digest = feed.lane.name, loaded.model.digest
         self._check(loaded)
-        if action.check_only:
-            return f"Model {digest} fits lane {lane}."
         feed.notices.use(loaded.file)
         if lacking := self._graders.lacking(lane, digest):
             if time.monotonic() < give_up_s:
@@ -74,8 +72,14 @@ class Deployment:
                 f"The model was not loaded by: {', '.join(lacking)}. The old model stays; "
                 "see `spectraline status`."
             )
-        feed.shelf.activate(loaded, going_back=isinstance(action, Rollback))
-        return f"Lane {lane} grades with model {digest} from item {feed.streams.count} on."
+        if action.check_only:
+            return f"Model {digest} fits lane {lane}."
+        if isinstance(action, Rollback):
+            feed.shelf.activate(loaded, going_back=True)
+        else:
+            feed.shelf.activate(loaded, number=action.number)
+        doubt = "" if feed.axis else " No spectrum has come yet to show whether it fits."
+        return f"Lane {lane} grades with model {digest} from item {feed.streams.count} on.{doubt}"
 
     def _check(self, loaded: Loaded) -> None:
         lane, grades = self._feed.lane, loaded.model.grade_names

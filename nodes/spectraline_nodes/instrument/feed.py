@@ -138,6 +138,7 @@ class Feed:
             items=self.streams.count,
             model=active.model.digest if active else None,
             previous_model=self.shelf.previous_digest,
+            deployment=self.shelf.number,
             axis=self.axis.digest if self.axis else None,
             reference=valid.digest if valid else None,
             lot=self.labels.lot,

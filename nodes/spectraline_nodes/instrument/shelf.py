@@ -28,6 +28,8 @@ class Loaded:
 class _History(Stored):
     models: list[Digest] = []
     """The active one is last."""
+    numbers: list[int] = []
+    """Of the deployments that brought the last of them."""
 
 
 class Shelf:
@@ -48,20 +50,27 @@ class Shelf:
     def previous_digest(self) -> str | None:
         return self._history.models[-2] if len(self._history.models) > 1 else None
 
+    @property
+    def number(self) -> int:
+        return self._history.numbers[-1] if self._history.numbers else 0
+
     def previous(self) -> Loaded:
         if self.previous_digest is None:
             raise InputError("There is no earlier model to go back to.")
         return self._load(self.previous_digest)
 
-    def activate(self, loaded: Loaded, *, going_back: bool = False) -> None:
-        models, digest = self._history.models, loaded.model.digest
+    def activate(self, loaded: Loaded, *, going_back: bool = False, number: int = 0) -> None:
+        models, numbers, digest = self._history.models, self._history.numbers, loaded.model.digest
         if going_back:
-            models = models[:-1]
-        elif models[-1:] != [digest]:
+            models, numbers = models[:-1], numbers[:-1]
+        elif models[-1:] == [digest]:
+            numbers = [*numbers[:-1], max(number, self.number)]
+        else:
             self._folder.mkdir(parents=True, exist_ok=True)
             write_durably(self._folder / f"{digest}.model", loaded.model.to_bytes())
             models = [*models, digest][-KEPT:]
-        self._history = self._history.saved(self._path, models=models)
+            numbers = [*numbers, max(number, self.number + 1)][-KEPT:] if models[1:] else []
+        self._history = self._history.saved(self._path, models=models, numbers=numbers)
         self.active = loaded
         for path in self._folder.glob("*.model"):
             if path.stem not in models:

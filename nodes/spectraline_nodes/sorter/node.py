@@ -85,6 +85,7 @@ class Sorter:
             return
         self._heard_s = time.monotonic()
         self._round_trip_ms = (time.monotonic_ns() - sent_ns) / 1e6
+        pong.recorded = self._journal.floors(pong)
         is_new = pong.stream not in self._journal.committed
         self._decider.pong(pong, sent_ns, time.monotonic_ns())
         self._journal.follow(self._decider.streams, pong.recorded)

@@ -1,5 +1,6 @@
 """An append-only log of numbered records, in segment files named by their first number."""
 
+import math
 import os
 import secrets
 import time
@@ -19,6 +20,7 @@ from spectraline_schemas.errors import InputError
 from spectraline_schemas.files import sync
 
 SEGMENT_BYTES = 8 << 20
+IDENTITY = "spool.json"
 
 
 class SpoolFull(InputError):
@@ -38,16 +40,32 @@ class _Segment:
     size: int
 
 
+def _segment_paths(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[0-9]" * 20 + ".spool"))
+
+
+def is_settled(folder: Path) -> bool:
+    """Whether a spool's owner stopped with everything archived. It changes nothing."""
+    start = _Identity.load(folder / IDENTITY).start
+    return all(
+        int(path.stem) + sum(1 for _ in frames.parse(path.read_bytes())) <= start
+        for path in _segment_paths(folder)[-1:]
+    )
+
+
 class Spool:
     """Each segment opens with the owner's checkpoint, so the newest alone restores its state."""
 
     def __init__(self, folder: Path, limit_bytes: int, checkpoint: Callable[[], bytes]) -> None:
         self._folder, self.limit_bytes, self._checkpoint = folder, limit_bytes, checkpoint
-        self._identity_path = folder / "spool.json"
+        self._identity_path, paths = folder / IDENTITY, _segment_paths(folder)
         self._identity = _Identity.load(self._identity_path)
         if not self._identity_path.exists():
+            if paths:  # Under a new id, what is already archived would be archived again.
+                raise InputError(
+                    f"{self._identity_path} is missing. Restore it, or move {folder} away."
+                )
             self._identity.saved(self._identity_path)
-        paths = sorted(folder.glob("*.spool"))
         self._segments = [_Segment(path, int(path.stem), path.stat().st_size) for path in paths]
         self.end = self._identity.start
         """The number of the next record."""
@@ -83,11 +101,11 @@ class Spool:
         except OSError as error:
             raise SpoolFull(f"Cannot write the spool {self._folder}: {error.strerror}") from None
 
-    def read(self, first: int, most_bytes: int) -> tuple[bytes, int]:
+    def read(self, first: int, most_bytes: int, below: float = math.inf) -> tuple[bytes, int]:
         """At least one synced record from `first` on, and the number that follows them."""
         index = bisect_right(self._segments, first, key=lambda segment: segment.first) - 1
         segment, later = self._segments[index], self._segments[index + 1 : index + 2]
-        limit = min(later[0].first if later else self.end, self.synced)
+        limit = int(min(later[0].first if later else self.end, self.synced, below))
         resumes = self._cursor[0] == first != segment.first
         number, offset = self._cursor if resumes else (segment.first, 0)
         start = offset

@@ -24,7 +24,8 @@ SILENCE_S = 5
 class Recorder:
     def __init__(self, bus: Bus, lane: Lane, folder: Path, checkpoint: Callable[[], bytes]) -> None:
         self._bus, self._lane = bus, lane.name
-        self.spool = Spool(folder / "spool", int(bus.line.spool_mb * 2**20), checkpoint)
+        self._folder = folder / "spool"
+        self.spool = Spool(self._folder, int(bus.line.spool_mb * 2**20), checkpoint)
         self._shipper = Shipper(bus, self.spool, lane.name, min(lane.sorter.deadline_ms / 8e3, 0.5))
         self._events: deque[bytes] = deque(maxlen=1000)
         self._refusal: tuple[str, float] | None = None
@@ -74,7 +75,9 @@ class Recorder:
         self._write_events()
         text = None
         if self._refusal and time.monotonic() - self._refusal[1] < 2:
-            text = f"{self._refusal[0]}, so items fail safe. Start the archiver, or free the disk."
+            is_there = self._folder.exists()
+            cure = "Start the archiver, or free the disk" if is_there else "Put the folder back"
+            text = f"{self._refusal[0]}, so items fail safe. {cure}."
         elif self.fullness > ALARM_SHARE:
             text = (
                 f"The spool of lane {self._lane} is {self.fullness:.0%} full. Check the archiver "
@@ -112,3 +115,8 @@ class Recorder:
         self._bus.health.on_alarm.remove(self._alarmed)
         if shipper.stored >= self.spool.end:
             self.spool.settle()
+        else:
+            self._bus.health.log.warning(
+                "Some records are not yet archived. They wait in %s for the next start.",
+                self._folder,
+            )

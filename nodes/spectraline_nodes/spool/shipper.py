@@ -36,6 +36,8 @@ class Shipper:
         self._received = spool.oldest
         self._sendable = spool.end
         """The archiver cannot rightly have anything from this number on."""
+        self._taken = math.inf
+        """In a restored spool, the numbers from this one on are those of the original's records."""
         self._next: int | None = None
         """None while the archiver's position is unknown."""
         self._in_flight: deque[_InFlight] = deque()
@@ -52,11 +54,11 @@ class Shipper:
         self._send(self._received, self._received, b"")
 
     def ship(self) -> None:
-        while self._next is not None and self._next < self._spool.synced:
+        while self._next is not None and self._next < min(self._spool.synced, self._taken):
             if sum(flight.size for flight in self._in_flight) >= self._window_bytes:
                 return
             most_bytes = min(SHIPMENT_BYTES, int(self._window_bytes / 2))
-            body, end = self._spool.read(self._next, most_bytes)
+            body, end = self._spool.read(self._next, most_bytes, self._taken)
             if not self._send(self._next, end, body):
                 return
             if not self._in_flight:
@@ -78,13 +80,17 @@ class Shipper:
         if receipt.spool != spool.id:
             return
         self.answered_s = time.monotonic()
-        if receipt.received > self._sendable:
+        if max(receipt.received, receipt.highest) > self._sendable:
             # This spool was restored from a copy, and the original went on. Our new records
             # have numbers that the archiver thinks it knows.
+            self._taken = self._sendable
             if receipt.stored >= self._sendable:
                 spool.renumber(self._sendable)
+                self._taken = math.inf
                 self._rewind()
-            return
+                return
+            if receipt.received > self._sendable:
+                return
         if receipt.received < self._received or receipt.busy:
             self._rewind()
         self._received = max(receipt.received, spool.oldest)

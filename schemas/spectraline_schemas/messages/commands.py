@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from spectraline_schemas.fields import Label, Text
+from spectraline_schemas.fields import Count, Label, Text
 from spectraline_schemas.limits import MAX_MESSAGE_BYTES
 from spectraline_schemas.messages.base import Message
 
@@ -30,6 +30,9 @@ class Deploy(Action):
     model: bytes | None = Field(default=None, repr=False)
     grades: Annotated[str, Field(max_length=4096)] | None = None
     check_only: bool = False
+    """Go as far as having the middle nodes load it, but do not switch."""
+    number: Count = 0
+    """Shared by the lanes that switch together, and above that of their earlier deployments."""
 
 
 class Rollback(Action):

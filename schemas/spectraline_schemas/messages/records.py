@@ -26,6 +26,8 @@ class Receipt(Message):
     """The next record that it will accept."""
     stored: Count
     """Everything below this is on disk, and the sender may forget it."""
+    highest: Count = 0
+    """The archive has nothing from this number on, or else from `received` on."""
     busy: bool = False
     """Send no records until a receipt says otherwise."""
 

@@ -16,6 +16,8 @@ class LaneState(BaseModel, defer_build=True, use_attribute_docstrings=True):
     """In this stream."""
     model: Digest | None = None
     previous_model: Digest | None = None
+    deployment: Count = 0
+    """The number of the one that brought `model`. Lanes that switched together share it."""
     axis: Digest | None = None
     reference: Digest | None = None
     lot: Text | None = None
