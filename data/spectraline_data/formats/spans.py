@@ -33,31 +33,37 @@ class Body:
     first_line: int
 
     def count_lines(self, span: range) -> int:
-        return sum(map(_count_lines, self._pieces(span)))
+        """Its last counts even without an ending."""
+        count, last = 0, b""
+        with self.path.open("rb", buffering=0) as file:
+            file.seek(span.start)
+            for start in span[::PIECE_BYTES]:
+                count += _count_lines(last := file.read(min(PIECE_BYTES, span.stop - start)))
+        return count + (not last.endswith(b"\n"))
 
     def parse(self, span: range, lines_above: int, out: Floats) -> tuple[list[Row], list[str]]:
         """Put the spectra at the top of `out`. Return their other cells, and any notes."""
         rows, notes, line = list[Row](), list[str](), self.first_line + lines_above
-        is_aligned = is_plain = True
+        undecoded, count, is_aligned, is_plain = list[bytes](), 0, True, True
         for piece in self._pieces(span):
             try:
                 found = parse_aligned(piece, self.header, self.separator) if is_aligned else None
                 is_aligned = found is not None
                 values, cells = found or parse_plain(piece, self.header, self.separator)
-                labels = self._labels(unquoted(cells), len(values))
+                undecoded += unquoted(cells)
                 line += len(values)
             except ValueError:
-                with suppress(ValueError):
-                    if is_plain:
+                if is_plain:
+                    with suppress(ValueError):
                         return self._parse_with_gaps(span, out), []
-                is_plain = False
                 labels, listed, remarks = self._parse_odd(piece, line)
-                values = np.reshape(listed, (-1, out.shape[1]))
+                rows += self._labels(undecoded, count - len(rows)) + labels
+                values, undecoded, is_plain = np.reshape(listed, (-1, out.shape[1])), [], False
                 line += _count_lines(piece)
                 notes += remarks
-            out[len(rows) : len(rows) + len(values)] = values
-            rows += labels
-        return rows, notes
+            out[count : count + len(values)] = values
+            count += len(values)
+        return rows + self._labels(undecoded, count - len(rows)), notes
 
     def _parse_with_gaps(self, span: range, out: Floats) -> list[Row]:
         header, names = self.header, [str(place) for place in range(len(self.header.cells))]
@@ -99,7 +105,7 @@ class Body:
 
     def _pieces(self, span: range) -> Iterator[bytes]:
         """Whole lines, some at a time. Even the file's last has an ending."""
-        with self.path.open("rb") as file:
+        with self.path.open("rb", buffering=1 << 16) as file:
             for part in whole_lines(file, span, PIECE_BYTES):
                 file.seek(part.start)
                 piece = file.read(len(part))
