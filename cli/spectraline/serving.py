@@ -23,5 +23,5 @@ def serve_node(
         if process.node in ONE_A_LANE:
             from spectraline_nodes.orphans import refuse_orphans
 
-            refuse_orphans(line)
+            refuse_orphans(line, process.lane)
     serve(Bus(line, process.node, process.instance), starter(name))

@@ -128,6 +128,8 @@ class Requests:
 
         Returns the lanes to switch, and how. A rollback is for those of the latest deployment.
         """
+        heard: list[NodeStatus] = []  # The retained ones come before the first reply.
+        self._bus.subscribe(topics.STATUS, lambda got: heard.append(got.message), node="instrument")
         checks, check = dict[str, Reply](), action.model_copy(update={"check_only": True})
         for lane in lanes:
             checks[lane] = reply = self._await(lane, check)
@@ -138,7 +140,8 @@ class Requests:
         }
         latest = max(numbers.values())
         if isinstance(action, Deploy):
-            return lanes, action.model_copy(update={"number": latest + 1})
+            elsewhere = (state.deployment for status in heard for state in status.lanes.values())
+            return lanes, action.model_copy(update={"number": max([latest, *elsewhere]) + 1})
         chosen = [lane for lane in lanes if numbers[lane] == latest]
         for lane in chosen:
             _said(lanes, lane, checks[lane])

@@ -6,12 +6,16 @@ from spectraline_schemas.errors import InputError
 from spectraline_schemas.line import Line
 
 
-def refuse_orphans(line: Line) -> None:
-    """A renamed lane would go back to the seed model, and never archive what its spools hold."""
+def refuse_orphans(line: Line, lane: str | None = None) -> None:
+    """A renamed lane would go back to the seed model, and never archive what its spools hold.
+
+    `lane` is the one that starts here, if others may run elsewhere.
+    """
     for node in ONE_A_LANE:
-        owned = {line.node_folder(node, lane.name): lane.name for lane in line.lanes}
-        new = [folder.name for folder in owned if not folder.exists()]
-        for folder in sorted(set(line.folder.glob(f"{node}-*")) - owned.keys()):
+        owned = {line.node_folder(node, name) for name in line.lane_names(None)}
+        starting = (line.node_folder(node, name) for name in line.lane_names(lane))
+        new = [folder.name for folder in starting if not folder.exists()]
+        for folder in sorted(set(line.folder.glob(f"{node}-*/")) - owned):
             if new:
                 raise InputError(
                     f"{folder} holds the state of a lane that the line file no longer has. If the "
@@ -27,7 +31,7 @@ def refuse_orphans(line: Line) -> None:
 
 def renamed_line(line: Line) -> str | None:
     """Only a doubt, since several lines may share a state folder."""
-    others = sorted({path.parent.name for path in line.state.glob("*/instrument-*")})
+    others = sorted({path.parent.name for path in line.state.glob("*/instrument-*/")})
     if line.folder.exists() or not others:
         return None
     return (

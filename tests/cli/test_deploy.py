@@ -53,3 +53,8 @@ def test_a_rollback_undoes_the_latest_deployment_and_one_given_up_never_happens(
         assert active_rules(line_file) == [SECOND, SECOND]
         deploy("--rollback")
         assert active_rules(line_file) == [FIRST, FIRST]
+
+        for model, lane in [("second", "1"), ("third", "1"), ("third", "2")]:
+            deploy(f"{model}.model", "--lane", lane)
+        deploy("--rollback")
+        assert active_rules(line_file) == [THIRD, FIRST]

@@ -79,6 +79,15 @@ def test_a_hole_is_refused_but_not_a_coarser_grid_or_a_few_missing_bands():
             predict(kept)
 
 
+def test_a_coarser_grid_may_have_the_models_own_hole():
+    fine, coarse = (
+        axis[(axis < 1350) | (axis > 1450)]
+        for axis in (np.arange(1000.0, 1701), np.arange(1000.0, 1701, 10))
+    )
+    spectra = Spectra(coarse, np.full((1, len(coarse)), 70.0), ["a"])
+    assert_allclose(haugh(mean_model(axis=fine), spectra), [70], rtol=1e-6)
+
+
 def test_a_grid_that_falls_short_is_refused():
     with pytest.raises(InputError, match="cover 510 to 1010 nm but the model needs 500 to 1000"):
         mean_model().predict(Spectra(AXIS + 10, level(1), ["a"]))

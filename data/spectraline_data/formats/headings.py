@@ -19,6 +19,7 @@ _UNIT = re.compile(r"(?<![a-z])(nm|[uμ]m|cm[ ^._]{0,2}[-−]?1|1/cm)(?![a-z\d])
 _BAND_WORDS = re.compile(
     r"[artw]?|w[lnv]|wave\w*|lambda|λ|band|abs\w*|refl\w*|trans\w*|spc|spectr\w*|[nm]ir"
 )
+_REGION = re.compile(r"uv|vis|uvvis|v?nir|swir|m?ir")
 _HEADING = re.compile(r"(\D*?)((?:^-)?\d+(?:[ '.,_]\d+)*(?:e[+-]?\d+)?)(\D*)")
 _CHANNEL = re.compile(r"^(\D+\d+ ?[(\[](?=\d)|[a-z]+\d{1,2}[ _:-]+(?=\d{3}))")
 """What numbers a band before its position, as in `F1 415 nm` and `Band 1 (415 nm)`."""
@@ -32,8 +33,8 @@ class _Band(NamedTuple):
     family: str
     """The heading's words."""
     position: float
-    has_unit: bool
-    """It is marked as a band by a unit or an X."""
+    unit: str
+    """What marks it as a band, if anything does: a unit or an X."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +69,7 @@ def find_bands(headings: tuple[Cell, ...], mark: DecimalMark, caption: str) -> B
     family = max(families)
     places = np.array([place for place, band in parsed.items() if band.family in families])
     positions = np.array([parsed[place].position for place in places])
-    with_unit, size = np.array([parsed[place].has_unit for place in places]), len(places)
+    with_unit, size = np.array([bool(parsed[place].unit) for place in places]), len(places)
     label = text(headings[places[size // 2]])
 
     scaled, unit = in_known_unit(positions, f"{caption} {label}")
@@ -90,13 +91,14 @@ def find_bands(headings: tuple[Cell, ...], mark: DecimalMark, caption: str) -> B
 
 
 def _parse(heading: Cell, mark: DecimalMark) -> _Band | None:
-    words, units = "", 0
+    words = unit = ""
     if isinstance(heading, str) and not heading.replace(".", "", 1).isdecimal():
-        bare, units = _UNIT.subn("", folded(heading))
-        if not (match := _HEADING.fullmatch(_CHANNEL.sub("", bare) if units else bare)):
+        bare = _UNIT.sub("", name := folded(heading))
+        unit = "".join(mark[0] for mark in _UNIT.finditer(name))
+        if not (match := _HEADING.fullmatch(_CHANNEL.sub("", bare) if unit else bare)):
             return None
         words, heading = _PUNCTUATION.sub("", match[1] + match[3]), match[2].replace("_", ".")
-        if not units and not _BAND_WORDS.fullmatch(words):
+        if not unit and not _BAND_WORDS.fullmatch(words):
             return None
     # Headings are often text, which keeps its decimal point when the values take a comma.
     readings = (
@@ -104,7 +106,7 @@ def _parse(heading: Cell, mark: DecimalMark) -> _Band | None:
     )
     if not (known := [reading for reading in readings if reading is not None]):
         return None
-    return _Band(words, next((p for p in known if NEAREST <= p <= FARTHEST), known[-1]), units > 0)
+    return _Band(words, next((p for p in known if NEAREST <= p <= FARTHEST), known[-1]), unit)
 
 
 def _renamed(headings: tuple[Cell, ...], parsed: dict[int, _Band]) -> dict[int, _Band]:
@@ -132,7 +134,8 @@ def _one_axis(parsed: dict[int, _Band]) -> set[str]:
     first, *others = sorted(members.values(), key=len, reverse=True)
     chosen = [first]
     for bands in others:
-        if len(bands) >= FEWEST_OF_A_FAMILY and first[0].has_unit and bands[0].has_unit:
+        are_regions = _REGION.fullmatch(first[0].family) and _REGION.fullmatch(bands[0].family)
+        if are_regions and first[0].unit == bands[0].unit and len(bands) >= FEWEST_OF_A_FAMILY:
             low, high = min(bands).position, max(bands).position
             if all(high < min(taken).position or low > max(taken).position for taken in chosen):
                 chosen.append(bands)

@@ -25,9 +25,11 @@ ID_HEADINGS = (
 """In order of preference, without case, spaces or punctuation."""
 
 _SUMMARY = re.compile(
-    r"((grand |sub)?totals?|sum|count|mean|average|avg|median|min(imum)?|max(imum)?|variance"
+    r"((grand |sub)?totals?|sum|count|mean|average|avg|median|min|max|variance"
     r"|r?sd|std|st(d|andard)?\W{0,2}dev[a-z.]*|% ?(cv|rsd)|(cv|rsd) ?\(?%\)?):?"
 )
+_EXTREME = re.compile(r"(minimum|maximum):?")
+"""These may also name treatments, and count as totals only below one."""
 _WORDY = re.compile(r"\D+|(25|50|75) ?%")
 """What may lie among totals: no numbered id, and no row without a name."""
 _NUMERIC = re.compile(r"[+−-]?[\d '’.,]+(e[+-]?\d+)?%?", re.IGNORECASE)
@@ -58,7 +60,8 @@ def count_samples(rows: Sequence[Sequence[Cell]]) -> int:
         # A word that other rows use too, such as "average", is a label.
         if (name := names.pop()) in names or not _WORDY.fullmatch(name):
             break
-        lead += 1 if (is_known := _SUMMARY.fullmatch(name)) else -1
+        is_known = _SUMMARY.fullmatch(name)
+        lead += 1 if is_known else 0 if _EXTREME.fullmatch(name) else -1
         if is_known and lead > 0:  # Most words from here down are those of totals.
             count, lead = index, 0
     return count

@@ -164,7 +164,9 @@ def _check_holes(source: Floats, target: Floats, slack: float, unit: AxisUnit) -
     for at in np.flatnonzero(inside > MAX_BRIDGED).tolist():
         sides = (steps[max(at - 5, 0) : at], steps[at + 1 : at + 6])
         usual = max((np.median(side) for side in sides if len(side)), default=np.inf)
-        if steps[at] > (MAX_BRIDGED + 1.5) * usual:
+        # Where the model has the same hole, only its edges differ.
+        is_deep = (target > source[at] + usual) & (target < source[at + 1] - usual)
+        if steps[at] > (MAX_BRIDGED + 1.5) * usual and is_deep.any():
             raise InputError(
                 f"The spectra have no bands between {source[at]:g} and {source[at + 1]:g} {unit}, "
                 f"where the model has {inside[at]}; put them back, or train without them too."

@@ -77,7 +77,7 @@ class Deployment:
         if isinstance(action, Rollback):
             feed.shelf.activate(loaded, going_back=True)
         else:
-            feed.shelf.activate(loaded, number=action.number)
+            feed.shelf.activate(loaded, number=action.number or time.time_ns() // 1_000_000)
         doubt = "" if feed.axis else " No spectrum has come yet to show whether it fits."
         return f"Lane {lane} grades with model {digest} from item {feed.streams.count} on.{doubt}"
 

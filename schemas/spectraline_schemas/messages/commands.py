@@ -32,7 +32,7 @@ class Deploy(Action):
     check_only: bool = False
     """Go as far as having the middle nodes load it, but do not switch."""
     number: Count = 0
-    """Shared by the lanes that switch together, and above that of their earlier deployments."""
+    """Shared by lanes that switch together, and above any lane's before. 0 takes the time in ms."""
 
 
 class Rollback(Action):

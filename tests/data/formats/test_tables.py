@@ -82,7 +82,10 @@ CHANGES = {
     "units": lambda rows: [rows[0], ["", "", "%", *["AU"] * 10], *rows[1:]],
     "joined": lambda rows: [*rows[:3], rows[0], *rows[3:]],
     "totals": lambda rows: [*rows, ["Total", "", "45", *["3.5"] * 10]],
-    "rarer totals": lambda rows: [*rows, *([word, *rows[1][1:]] for word in ("Mean", "SD", "SEM"))],
+    "rarer totals": lambda rows: [
+        *rows,
+        *([word, *rows[1][1:]] for word in ("Mean", "SD", "SEM", "Minimum", "Maximum")),
+    ],
     "described": lambda rows: [*rows, *([word, *rows[1][1:]] for word in DESCRIBE.split())],
     "pixels above": lambda rows: [["", "", "", *map(str, range(201, 211))], *rows],
     "pixels below": lambda rows: [rows[0], ["Pixel", "", "", *map(str, range(10))], *rows[1:]],
@@ -164,12 +167,17 @@ def test_two_detectors_join_and_two_quantities_are_announced(tmp_path):
         return read(save(tmp_path, [["id", *headings], ["a", *VALUES[0], *VALUES[1]]]))
 
     assert table("VIS {} nm", "NIR {} nm", 100).values.tolist() == [[*VALUES[0], *VALUES[1]]]
+    for second in ("MIR {} cm-1", "sieve {} um", "Abs {} nm"):
+        assert table("NIR {} nm", second, 2000).axis.tolist() == AXIS.tolist()
     both = table("R{}", "A{}", 0)
     assert both.values.tolist() == [VALUES[0].tolist()]
     assert "'R1010' as the bands, and not 'A1010'" in both.metadata["notes"][0]
 
 
-@pytest.mark.parametrize("ids", ["a b max d e f", "a b c min e max", "0% 5% 10% 25% 50% 75%"])
+@pytest.mark.parametrize(
+    "ids",
+    ["a b max d e f", "a b c min e max", "a b c low minimum maximum", "0% 5% 10% 25% 50% 75%"],
+)
 def test_ids_that_resemble_totals_lose_no_other_sample(tmp_path, ids):
     assert read(save(tmp_path, clean(ids=ids.split()))).ids[:5] == ids.split()[:5]
 
